@@ -1,0 +1,109 @@
+"""Makes the example files. Run it from the repository's root; README.md here gives the credits."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import xlsxwriter
+from sklearn.datasets import load_breast_cancer, load_wine
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+HERE = Path(__file__).parent
+FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
+
+
+def out_of_fold(model, features, truth):
+    return cross_val_predict(model, features, truth, cv=FOLDS, method="predict_proba").round(6)
+
+
+def breast_cancer():
+    """Three models on the ten mean measurements of each tumour."""
+    data = load_breast_cancer()
+    features, malignant = data.data[:, :10], data.target == 0
+    models = {
+        "logistic": make_pipeline(StandardScaler(), LogisticRegression()),
+        "forest": RandomForestClassifier(200, min_samples_leaf=3, random_state=0),
+        "bayes": GaussianNB(),
+    }
+    fold = np.zeros(len(malignant), int)
+    for number, (_, test) in enumerate(FOLDS.split(features, malignant), 1):
+        fold[test] = number
+    scores = {name: out_of_fold(model, features, malignant)[:, 1] for name, model in models.items()}
+    truth = data.target_names[data.target]
+    pl.DataFrame({"diagnosis": truth, **scores, "fold": fold}).write_csv(HERE / "breast_cancer.csv")
+
+
+def wine():
+    """Three cultivars, from alcohol, malic acid and ash alone."""
+    data = load_wine()
+    names = np.array(["first", "second", "third"])
+    model = make_pipeline(StandardScaler(), LogisticRegression())
+    columns = out_of_fold(model, data.data[:, :3], data.target).T
+    scores = {f"p_{name}": column for name, column in zip(names, columns, strict=True)}
+    pl.DataFrame({"cultivar": names[data.target], **scores}).write_csv(HERE / "wine.csv")
+
+
+def study():
+    """A simulated diagnostic study, in a workbook as untidy as real ones are."""
+    random = np.random.default_rng(1)
+    ill = random.random(240) < 0.35
+    severity = random.normal(size=240)
+    marker = np.exp(0.7 * severity + 0.7 * random.normal(size=240) + 1.7 * ill).round(2)
+    crp = np.exp(2.5 + 0.5 * severity + 0.8 * random.normal(size=240) + 0.9 * ill).round(1)
+    with xlsxwriter.Workbook(HERE / "study.xlsx") as book:
+        book.add_worksheet("About").write(0, 0, "Simulated data. No real patient is in this file.")
+        sheet = book.add_worksheet("Patients")
+        sheet.write(0, 0, "Sepsis marker study (simulated)")
+        sheet.write_row(2, 0, ["Patient", "Site", "Diagnosis ", "Marker", "CRP"])
+        for at in range(240):
+            label = "Sepsis" if ill[at] else "No sepsis"
+            label = "Indeterminate" if at % 60 == 7 else label.lower() if at % 25 == 3 else label
+            value = "NA" if at % 80 == 11 else str(marker[at]) if at % 9 == 0 else marker[at]
+            row = [f"P{at + 1:03}", "North" if at < 130 else "South", label, value, crp[at]]
+            sheet.write_row(at + 3 + (at >= 130), 0, row)
+
+
+def fraud():
+    """Simulated payments, 1.5% of them fraudulent, scored by three models."""
+    random = np.random.default_rng(2)
+    size = 20_000
+    truth = random.random(size) < 0.015
+    shared = random.normal(size=size)
+    columns = {"fraud": truth.astype(int), "amount": np.exp(random.normal(3.6 + truth)).round(2)}
+    for name, gap in {"rules": 1.7, "current": 2.3, "candidate": 2.7}.items():
+        signal = 0.85 * shared + np.sqrt(1 - 0.85**2) * random.normal(size=size) + gap * truth
+        logit = gap * signal - gap**2 / 2 + np.log(0.015 / 0.985)
+        columns[name] = (1 / (1 + np.exp(-logit))).round(5)
+    pl.DataFrame(columns).write_parquet(HERE / "fraud.parquet")
+
+
+def search():
+    """Simulated judgements for 40 queries, and two runs of 20 documents each."""
+    random = np.random.default_rng(3)
+    lines = {"qrels.txt": [], "bm25.run": [], "dense.run": []}
+    for query in range(1, 41):
+        docs = random.choice(9000, 40, replace=False)
+        grades = random.choice(4, 40, p=[0.8, 0.1, 0.06, 0.04])
+        judged = (grades > 0) | (random.random(40) < 0.6)
+        lines["qrels.txt"] += [
+            f"q{query} 0 d{docs[at]} {grades[at]}" for at in np.flatnonzero(judged)
+        ]
+        shared = random.normal(size=40)
+        for name, skill in {"bm25": 0.55, "dense": 0.8}.items():
+            scores = 10 + skill * grades + 0.7 * shared + 0.7 * random.normal(size=40)
+            for rank, at in enumerate(np.argsort(-scores)[:20], 1):
+                lines[f"{name}.run"].append(
+                    f"q{query} Q0 d{docs[at]} {rank} {scores[at]:.4f} {name}"
+                )
+    for name, content in lines.items():
+        (HERE / name).write_text("\n".join(content) + "\n")
+
+
+if __name__ == "__main__":
+    for make in (breast_cancer, wine, study, fraud, search):
+        make()

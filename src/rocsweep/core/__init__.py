@@ -1,0 +1,1 @@
+"""Tallies, sorting and threads: what every metric is computed from. NumPy only."""

@@ -1,0 +1,126 @@
+"""A sweep as metrics read it: blocks of steps, from the highest score to the lowest."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from rocsweep.core import threads
+from rocsweep.core.counts import Counts
+from rocsweep.core.types import Array, Numbers
+
+Out = TypeVar("Out")
+
+
+def column(values: Numbers) -> Numbers:
+    """Shape one value for each sweep of a batch so that it broadcasts along the steps."""
+    return values[..., None] if getattr(values, "ndim", 0) else values
+
+
+class Totals(NamedTuple):
+    """The tallies of a whole sweep, and the number of observations behind them."""
+
+    positives: Numbers
+    negatives: Numbers
+    cases: Numbers
+
+    def table(self, tp: Numbers, fp: Numbers) -> Counts:
+        return Counts(tp, fp, self.positives - tp, self.negatives - fp)
+
+
+class Steps(NamedTuple):
+    """One block of a sweep. A step is one distinct score with all the rows that have it.
+
+    Steps run along the last axis. A leading axis holds a batch of sweeps (slices, replicates), in
+    which a step may be empty.
+    """
+
+    pos: Numbers  # the positives at each step, or one number if it holds for all of them
+    neg: Numbers
+    tp: Numbers  # the positives at or above each step, those of earlier blocks included
+    fp: Numbers
+    totals: Totals
+    scores: Callable[[], Array]
+    squares: tuple[Numbers, Numbers] | None = None  # like `pos` and `neg`, of squared weights
+
+    @property
+    def counts(self) -> Counts:
+        """The table with the threshold at each step."""
+        return self.totals.table(self.tp, self.fp)
+
+    @property
+    def before(self) -> Counts:
+        """The table with the threshold just above each step."""
+        return self.totals.table(self.tp - self.pos, self.fp - self.neg)
+
+
+class Blocks(ABC):
+    """All that a metric may ask of a sweep, whichever engine holds it."""
+
+    totals: Totals
+
+    @abstractmethod
+    def map(self, read: Callable[[Steps], Out], *, rises: bool = False) -> list[Out]:
+        """`read` of every block, highest scores first.
+
+        With `rises`, steps that hold no positive may be left out.
+        """
+
+
+class Part(Protocol):
+    """A range of scores that can be laid out as steps once the tallies above it are known."""
+
+    @property
+    def positives(self) -> Numbers: ...
+
+    @property
+    def negatives(self) -> Numbers: ...
+
+    def steps(self, tp: Numbers, fp: Numbers, totals: Totals, rises: bool) -> Steps: ...
+
+
+@dataclass(slots=True)
+class Sorted(Blocks):
+    """A sweep in memory or, if `above` is not zero, one range of a larger sweep."""
+
+    parts: Sequence[Part]
+    totals: Totals
+    above: tuple[Numbers, Numbers] = (0.0, 0.0)
+
+    @classmethod
+    def of(cls, parts: Sequence[Part], cases: Numbers = None) -> "Sorted":
+        positives = negatives = np.float64(0)
+        for part in parts:
+            positives, negatives = positives + part.positives, negatives + part.negatives
+        cases = positives + negatives if cases is None else cases
+        return cls(parts, Totals(positives, negatives, cases))
+
+    def map(self, read: Callable[[Steps], Out], *, rises: bool = False) -> list[Out]:
+        totals, (tp, fp) = self.totals, self.above
+        if totals.positives.ndim:
+            totals = Totals(*map(column, totals))
+        if len(self.parts) == 1:
+            return [read(self.parts[0].steps(tp, fp, totals, rises))]
+        placed = []
+        for part in self.parts:
+            placed.append((part, column(tp), column(fp)))
+            tp, fp = tp + part.positives, fp + part.negatives
+        return threads.each(lambda at: read(at[0].steps(at[1], at[2], totals, rises)), placed)
+
+
+class Tallied:
+    """A part that holds its tallies, a pair for each distinct score."""
+
+    def __init__(
+        self, scores: Array, pos: Array, neg: Array, squares: tuple[Array, Array] | None = None
+    ) -> None:
+        self.scores, self.pos, self.neg, self.squares = scores, pos, neg, squares
+        # The totals are the last running sums, so that a weighted curve ends at exactly (1, 1).
+        self.tp, self.fp = pos.cumsum(-1, np.float64), neg.cumsum(-1, np.float64)
+        self.positives, self.negatives = self.tp[..., -1][()], self.fp[..., -1][()]
+
+    def steps(self, tp: Numbers, fp: Numbers, totals: Totals, rises: bool) -> Steps:
+        tp, fp = self.tp + tp, self.fp + fp
+        return Steps(self.pos, self.neg, tp, fp, totals, lambda: self.scores, self.squares)

@@ -1,0 +1,55 @@
+"""How much each row counts for, and which rows belong together."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from rocsweep.core.types import Array, Numbers
+
+
+@dataclass(frozen=True)
+class Design:
+    """Row weights, counts and clusters, each None where all rows are alike and independent.
+
+    A count of zero stands for an absent row: padding in a batch of slices, a row that one model did
+    not score, or a row that a bootstrap replicate did not draw.
+    """
+
+    weight: Array | None = None
+    count: Array | None = None
+    cluster: Array | None = None
+
+    @cached_property
+    def mass(self) -> Array | None:
+        """What each row adds to a tally."""
+        return _product(self.weight, self.count)
+
+    @cached_property
+    def square(self) -> Array | None:
+        """What each row adds to a variance, where that differs from its mass."""
+        return None if self.weight is None else self.weight * self.mass
+
+    def cases(self, rows: int) -> Numbers:
+        """The number of observations that `rows` rows stand for."""
+        return np.float64(rows) if self.count is None else self.count.sum(-1, np.float64)
+
+    def mean(self, values: Array) -> Numbers:
+        """The weighted mean of a value for each row."""
+        if self.mass is None:
+            return values.mean(-1)
+        return np.where(self.mass > 0, values * self.mass, 0).sum(-1) / self.mass.sum(-1)
+
+    def take(self, rows: Array) -> "Design":
+        fields = (self.weight, self.count, self.cluster)
+        return Design(*(None if field is None else field.take(rows) for field in fields))
+
+    def only(self, present: Array | None) -> "Design":
+        """The design with all other rows absent."""
+        if present is None:
+            return self
+        return replace(self, count=_product(self.count, present.astype(np.float64)))
+
+
+def _product(a: Array | None, b: Array | None) -> Array | None:
+    return a if b is None else b if a is None else a * b

@@ -1,0 +1,34 @@
+"""The error raised for bad input, and the wording that its messages share."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+
+class InputError(ValueError):
+    """Bad input. The message says what is wrong, where, and how to mend it."""
+
+
+class UndefinedWarning(RuntimeWarning):
+    """Gives the reason when a function that returns a bare number returns NaN."""
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """Join the first few items with commas, and say how many more there are."""
+    rest = iter(items)
+    shown = ", ".join(map(str, islice(rest, most)))
+    more = sum(1 for _ in rest)
+    return f"{shown} and {more:,} more" if more else shown
+
+
+def counted(number: float, noun: str, plural: str | None = None) -> str:
+    """Write "1 row" or "2,000 rows"."""
+    return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """Suggest the known names closest to a misspelt one: a sentence after a space, or nothing."""
+    from difflib import get_close_matches
+
+    folded = {each.casefold(): each for each in known}
+    close = get_close_matches(name.casefold(), folded, n=3)
+    return f" Did you mean {' or '.join(repr(folded[each]) for each in close)}?" if close else ""

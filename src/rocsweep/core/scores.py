@@ -1,0 +1,46 @@
+"""One model's scores, and the choice of the quickest exact way to sweep them."""
+
+from functools import cached_property
+
+import numpy as np
+
+from rocsweep.core import keys, threads
+from rocsweep.core.blocks import Sorted
+from rocsweep.core.design import Design
+from rocsweep.core.ordering import Ordering
+from rocsweep.core.types import Array, Numbers
+
+_UNWEIGHTED = Design()
+
+
+def extent(values: Array) -> tuple[Numbers, Numbers]:
+    """The least and greatest value; both are NaN if any value is."""
+    if values.size <= threads.BLOCK or values.ndim > 1:
+        return values.item(values.argmin()), values.item(values.argmax())
+    found = threads.in_blocks(lambda rows: (values[rows].min(), values[rows].max()), len(values))
+    return np.min(found).item(), np.max(found).item()
+
+
+class Scores:
+    """Scores with no NaN among them, higher meaning more positive."""
+
+    def __init__(self, values: Array, bounds: tuple[Numbers, Numbers] | None = None) -> None:
+        self.values = values
+        self.low, self.high = bounds or extent(values)
+
+    @cached_property
+    def ordering(self) -> Ordering:
+        return Ordering(self.values)
+
+    def take(self, rows: Array) -> "Scores":
+        return Scores(self.values.take(rows), (self.low, self.high))
+
+    def sweep(self, truth: Array, design: Design = _UNWEIGHTED, *, indexed: bool = False) -> Sorted:
+        """With `indexed`, the blocks are those of `ordering`, which knows each row's step."""
+        if design.weight is None and design.count is None and not indexed and truth.ndim == 1:
+            blocks = keys.sweep(truth, self.values, self.low, self.high)
+            if blocks is not None:
+                return blocks
+        square = design.square if indexed else None
+        cases = None if design.weight is None else design.cases(truth.shape[-1])
+        return self.ordering.sweep(truth, design.mass, square, cases)

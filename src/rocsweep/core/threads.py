@@ -1,0 +1,94 @@
+"""Spreads NumPy work over the cores that this process may use."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextvars import copy_context
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from rocsweep.core.errors import InputError
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+Item = TypeVar("Item")
+Out = TypeVar("Out")
+
+# Rows in a block: few enough to stay in cache, enough to hide the cost of a Python call.
+BLOCK = 1 << 16
+
+
+def available() -> int:
+    """The cores in this process's affinity mask, or `ROCSWEEP_THREADS` if that is set."""
+    if setting := os.environ.get("ROCSWEEP_THREADS"):
+        if not setting.strip().isdecimal() or int(setting) < 1:
+            raise InputError(f"ROCSWEEP_THREADS is {setting!r}. Set it to 1 or more, or unset it.")
+        return int(setting)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool(process: int, workers: int) -> "ThreadPoolExecutor":
+    """Keyed by process id, because a forked child inherits the pool but not its threads."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(workers, thread_name_prefix="rocsweep")
+
+
+def each(work: Callable[[Item], Out], items: Sequence[Item]) -> list[Out]:
+    """`[work(item) for item in items]`, on several threads.
+
+    The caller works too, and waits only for helpers that have started, so calls may nest and may
+    come from many threads at once.
+    """
+    if len(items) < 2 or (threads := available()) == 1:
+        return [work(item) for item in items]
+    results: list[Any] = [None] * len(items)
+    waiting = deque(enumerate(items))
+
+    def drain() -> None:
+        try:
+            while True:
+                try:
+                    index, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[index] = work(item)
+        finally:
+            waiting.clear()  # After an error or Ctrl-C the other threads stop at their next item.
+
+    pool = _pool(os.getpid(), threads - 1)
+    helpers = [pool.submit(copy_context().run, drain) for _ in range(min(threads, len(items)) - 1)]
+    drain()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return results
+
+
+def in_blocks(work: Callable[[slice], Out], length: int) -> list[Out]:
+    """Run `work` on each stretch of `range(length)`, for a few cheap passes over long arrays."""
+    size = 2 * BLOCK
+    if length <= size:
+        return [work(slice(0, length))]
+    return each(work, [slice(at, min(at + size, length)) for at in range(0, length, size)])
+
+
+def sort_in_place(keys: Any) -> None:
+    """Sort along the last axis. A long array is cut at its quantiles, a part for each thread."""
+
+    def divide(part: tuple[Any, int]) -> None:
+        values, threads = part
+        if threads == 1 or len(values) < BLOCK:
+            values.sort()
+            return
+        left = threads // 2
+        middle = len(values) * left // threads
+        values.partition(middle)
+        each(divide, [(values[:middle], left), (values[middle:], threads - left)])
+
+    if keys.shape[-1] < BLOCK or keys.ndim > 1:
+        keys.sort()
+    else:
+        divide((keys, available()))

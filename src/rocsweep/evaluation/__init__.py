@@ -1,0 +1,1 @@
+"""`evaluate`, `threshold`, `rank` and `plan`, and the result that they return."""

@@ -1,0 +1,94 @@
+"""The sentences that a reader of a result should see."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import polars as pl
+
+from rocsweep.core.errors import counted, listing
+from rocsweep.evaluation import wording
+from rocsweep.evaluation.measure import Job
+from rocsweep.evaluation.slices import MOST_COMPARED
+from rocsweep.inference.variance import FEW_CLUSTERS
+from rocsweep.values.confusion import Confusion
+
+
+def verdicts(job: Job, results: pl.DataFrame, comparisons: pl.DataFrame) -> list[str]:
+    """The comparisons on the first metric that has a better side; of many, those of the leader."""
+    metric = next((m for m in job.metrics if m.better and m.average != "per_class"), None)
+    if metric is None or comparisons.is_empty():
+        return []
+    overall = pl.col("group").is_null() & (pl.col("metric") == metric.name)
+    rows = comparisons.filter(overall).to_dicts()
+    models, slices = [r for r in rows if not r["model"]], [r for r in rows if r["model"]]
+    if len(models) > 3:
+        ranked = (
+            results.filter(overall)
+            .drop_nans("value")
+            .sort("value", descending=metric.better == "higher")
+        )
+        place = {name: at for at, name in enumerate(ranked["model"])}
+        models.sort(key=lambda r: sorted(place.get(r[side], len(place)) for side in "ab"))
+    level = job.inference.level
+    sentences = [wording.verdict(row, metric.better, level) for row in models[:3]]
+    if len(slices) <= 3 and not models:
+        sentences += [
+            f"For {r['model']}, {wording.verdict(r, metric.better, level)}" for r in slices
+        ]
+    return sentences
+
+
+def on_input(job: Job) -> Iterator[str]:
+    facts = job.study.facts
+    yield from job.study.notes
+    if left_out := facts.get("left_out"):
+        reasons = listing(f"{rows:,} {reason}" for reason, rows in left_out.items())
+        yield f"Left out {counted(facts['rows_left_out'], 'row')}: {reasons}."
+    if lacking := facts.get("lacking"):
+        each = listing(f"{name} lacks {counted(rows, 'row')}" for name, rows in lacking.items())
+        yield f"Each pair of models is compared on the rows that both have: {each}."
+    if facts.get("clusters", FEW_CLUSTERS) < FEW_CLUSTERS and job.inference.interval:
+        yield f"There are only {facts['clusters']} clusters, so intervals and tests are rough."
+    if (share := facts.get("prevalence")) is not None:
+        yield f"Metrics and tallies are restated for a population in which {share * 100:.4g}% are positive."
+    for grouping in job.study.groupings:
+        if grouping.role == "fold":
+            yield (
+                "The rows for all data pool the folds. Their intervals cover the sampling of test "
+                "rows, and not what retraining would change."
+            )
+        elif len(grouping.labels) > MOST_COMPARED:
+            yield f"Slices are compared with each other only when there are at most {MOST_COMPARED}."
+
+
+def on_values(job: Job, results: pl.DataFrame, tables: Mapping[str, Confusion]) -> Iterator[str]:
+    """Speak up where a number misleads."""
+    study, keys = job.study, {metric.name: metric.key for metric in job.metrics}
+    overall = results.filter(pl.col("group").is_null() & pl.col("class").is_null())
+    values: dict[str, dict[str, Any]] = {}
+    for model, name, value in overall.select("model", "metric", "value").iter_rows():
+        values.setdefault(keys.get(name, name), {})[model] = value
+    for model, value in values.get("auc", {}).items():
+        if value < 0.5:
+            mend = "leave it out of `lower`" if model in study.lower else "name it in `lower`"
+            yield (
+                f"The AUC of {model} is below chance; reversed scores would give "
+                f"{wording.number(1 - value)}. If they run the other way, {mend}, or check `positive`."
+            )
+    if tables and ("accuracy" in values or "error_rate" in values):
+        table = next(iter(tables.values()))
+        share = table.sizes.max() / table.sizes.sum()
+        if share >= (0.6 if len(table.classes) == 2 else 0.5):
+            yield (
+                f"Accuracy flatters here: always predicting {table.classes[table.sizes.argmax()]} "
+                f"would score {wording.number(share)}. Prefer balanced_accuracy or mcc."
+            )
+    waiting = [name for name, m in study.models.items() if not getattr(m, "decides", True)]
+    if waiting:
+        yield (
+            f"No threshold suits the scores of {listing(waiting)} by default. Give `threshold` for "
+            "the confusion matrix and its metrics, or let `rocsweep threshold` choose one."
+        )
+    averaged = overall.filter(pl.col("note").str.contains("left out:|counted as 0:"))
+    for (note,), rows in averaged.group_by("note", maintain_order=True):
+        yield f"In {listing(rows['metric'].unique(maintain_order=True))}, some classes are {note}."

@@ -1,0 +1,142 @@
+"""Measures each slice or fold. Small ones of similar size are padded and measured as a batch."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rocsweep.core import threads
+from rocsweep.core.types import Array
+from rocsweep.evaluation.ledger import Ledger
+from rocsweep.evaluation.measure import Findings, Job, Place, measure, record_differences
+from rocsweep.inference import comparisons
+from rocsweep.inference.distributions import critical
+from rocsweep.inputs.groups import Grouping
+from rocsweep.progress import progress
+
+MOST_COMPARED = 8  # Up to this many slices, every pair is compared.
+MEAN_OF_FOLDS = "mean"
+
+
+def rows_by_group(codes: Array, groups: int) -> tuple[Array, Array]:
+    """The rows in order of group, and where each group starts, with the end as a last entry."""
+    bits = len(codes).bit_length()
+    keys = np.empty(len(codes), np.int64)
+
+    def pack(rows: slice) -> None:
+        np.left_shift(codes[rows], bits, out=keys[rows], dtype=np.int64)
+        keys[rows] |= np.arange(rows.start, rows.stop)
+
+    threads.in_blocks(pack, len(keys))
+    threads.sort_in_place(keys)
+    starts = keys.searchsorted(np.arange(groups + 1) << bits)
+    keys &= (1 << bits) - 1
+    return keys, starts
+
+
+def _batches(sizes: Array, room: int) -> Iterator[Array]:
+    """Groups of similar size, as many as fit in `room` padded rows."""
+    order = np.argsort(-sizes, kind="stable")
+    start = 0
+    while start < len(order):
+        longest = sizes[order[start]]
+        members = order[start : start + max(room // longest, 1)]
+        members = members[sizes[members] * 2 >= longest]
+        start += len(members)
+        yield members
+
+
+def measure_groups(job: Job, grouping: Grouping, first: int) -> Findings:
+    """The groups' rows take positions from `first` on."""
+    labels = np.array(grouping.labels, object)
+    order, starts = rows_by_group(grouping.codes, len(labels))
+    sizes, models = np.diff(starts), job.study.models
+    if grouping.role == "fold":
+        job = replace(job, pairs=())
+    width = 1 if job.study.task == "binary" else len(job.study.classes)
+    room = 0 if job.inference.interval == "bootstrap" else 2 * threads.BLOCK // min(width, 64)
+
+    def measure_batch(members: Array) -> Findings:
+        advance(int(sizes[members].sum()))
+        if len(members) == 1:
+            (at,) = members
+            rows = order[starts[at] : starts[at + 1]]
+            own = {name: model.take(rows) for name, model in models.items()}
+            return measure(job, own, Place(first + at, labels[at]))
+        offsets = np.arange(sizes[members[0]])
+        present = offsets < sizes[members, None]
+        rows = order.take(starts[members, None] + np.minimum(offsets, sizes[members, None] - 1))
+        taken = {name: model.take(rows) for name, model in models.items()}
+        padded = {name: model.under(model.design.only(present)) for name, model in taken.items()}
+        return measure(job, padded, Place(first + members, labels[members]))
+
+    findings = Findings()
+    with progress(f"Slices by {grouping.name}", len(order)) as advance:
+        for batch in threads.each(measure_batch, list(_batches(sizes, room))):
+            findings.extend(batch)
+    last = first + len(labels)
+    if grouping.role == "fold":
+        _mean_of_folds(job, findings.results, last)
+    elif 2 <= len(labels) <= MOST_COMPARED:
+        for name, model in models.items():
+            parts = [model.take(rows) for rows in np.split(order, starts[1:-1])]
+            _compare_groups(job, name, parts, grouping, findings.comparisons, last)
+    return findings
+
+
+def _compare_groups(
+    job: Job, name: str, parts: list[Any], grouping: Grouping, ledger: Ledger, position: int
+) -> None:
+    fits = [part.fit(job.metrics, errors=job.inference.interval is not None) for part in parts]
+    pairs = list(combinations(range(len(parts)), 2))
+    names = [(grouping.labels[a], grouping.labels[b]) for a, b in pairs]
+    for at, metric in enumerate(job.metrics):
+        if not fits[0][at].per_class:
+            differences = [
+                comparisons.unpaired(
+                    (fits[a][at], fits[b][at]), (parts[a], parts[b]), metric, job.inference
+                )
+                for a, b in pairs
+            ]
+            record_differences(ledger, names, differences, metric, Place(position), name)
+
+
+def _mean_of_folds(job: Job, ledger: Ledger, position: int) -> None:
+    """Folds share training data, so their spread over the root of their number understates the error.
+
+    The variance is the larger of that of the test rows (LeDell, Petersen and van der Laan, 2015) and
+    the folds' spread with the correction of Nadeau and Bengio (2003).
+    """
+    value, folds = pl.col("value"), pl.len()
+    means = (
+        ledger.frame()
+        .group_by("model", "metric", "class", maintain_order=True)
+        .agg(
+            value.mean(),
+            pl.col("threshold").first(),
+            pl.col("n").sum(),
+            folds=folds,
+            sd=value.std(),
+            within=(pl.col("se") ** 2).sum() / folds**2,
+        )
+    )
+    ranges = {metric.name: metric.range for metric in job.metrics}
+    for row in means.iter_rows(named=True):
+        k, sd, within = row.pop("folds"), row.pop("sd"), row.pop("within")
+        if not np.isfinite(row["value"]):
+            row |= {"value": np.nan, "note": "undefined: it is undefined or infinite in a fold"}
+        elif k > 1:
+            row["note"] = f"the mean of {k} folds, with standard deviation {sd:.3g}"
+            between = sd**2 * (1 / k + 1 / (k - 1))
+            if job.inference.interval is not None and max(within, between) > 0:
+                level = job.inference.level
+                reach = max(critical(level) * within**0.5, critical(level, k - 1) * between**0.5)
+                limits = np.clip(
+                    [row["value"] - reach, row["value"] + reach], *ranges[row["metric"]]
+                )
+                se = max(within, between) ** 0.5
+                row |= {"se": se, "low": limits[0], "high": limits[1], "method": "corrected-t"}
+        ledger.add(position, group=MEAN_OF_FOLDS, **row)

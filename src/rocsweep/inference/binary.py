@@ -1,0 +1,278 @@
+"""A two-class model: known row by row, or only by its sweep and table."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Self
+
+import numpy as np
+
+from rocsweep.core.blocks import Blocks, column
+from rocsweep.core.counts import Counts, cells, tabulate, tally
+from rocsweep.core.design import Design
+from rocsweep.core.ordering import pick
+from rocsweep.core.outline import flags
+from rocsweep.core.scores import Scores
+from rocsweep.core.types import Array, Numbers
+from rocsweep.inference import sweeps, tables, variance
+from rocsweep.inference.fit import Error, Fit
+from rocsweep.metrics import Metric
+from rocsweep.metrics.probabilities import Forecasts
+from rocsweep.metrics.readings import Area, Found, Reading, read
+
+NO_THRESHOLD = "there is no threshold"
+NO_ROWS_HERE = "it needs the rows, which this engine does not gather"
+
+
+class TwoClasses(ABC):
+    """Fits metrics from tallies. A subclass that has the rows also gives their influence."""
+
+    threshold: Numbers
+    prevalence: float | None
+
+    @property
+    @abstractmethod
+    def blocks(self) -> Blocks | None: ...
+
+    @property
+    @abstractmethod
+    def tables(self) -> tuple[Counts, Counts]:
+        """The table and the table of squared weights. With no threshold, nothing is flagged."""
+
+    @property
+    @abstractmethod
+    def decides(self) -> bool:
+        """Whether it has hard predictions, or a threshold that makes them."""
+
+    @np.errstate(all="ignore")
+    def fit(self, metrics: Sequence[Metric], *, errors: bool) -> list[Fit]:
+        swept = [metric for metric in metrics if metric.family == "scores"]
+        readings = iter(self._fit_readings(swept, errors) if swept else [])
+        fit = {"counts": self._fit_table, "probabilities": self._fit_rows, "costs": self._fit_rows}
+        return [
+            next(readings) if metric.family == "scores" else fit[metric.family](metric, errors)
+            for metric in metrics
+        ]
+
+    def _fit_table(self, metric: Metric, errors: bool) -> Fit:
+        counts, squares = (table.floats() for table in self.tables)
+        if not self.decides and metric.key != "prevalence":
+            return Fit(counts.total * np.nan, NO_THRESHOLD)
+        ratio = metric.formula(counts)
+        if not errors:
+            return Fit(ratio.value, ratio.undefined)
+        restated = self.prevalence is not None
+        error = tables.of_table(metric, counts, squares, self._cell_rows(), restated=restated)
+        if restated and metric.key == "prevalence":
+            return Fit(ratio.value, ratio.undefined, note="as stated, not estimated")
+        return Fit(ratio.value, ratio.undefined, self._finished(error))
+
+    def _fit_readings(self, metrics: Sequence[Metric], errors: bool) -> list[Fit]:
+        blocks = self.blocks
+        assert blocks is not None
+        readings: list[Reading] = [metric.formula() for metric in metrics]
+        found = list(zip(readings, read(blocks, readings), strict=True))
+        fits = [
+            Fit(np.clip(at.value, *metric.range), reading.undefined)
+            for metric, (reading, at) in zip(metrics, found, strict=True)
+        ]
+        if not errors:
+            return fits
+        fixed = self.prevalence is not None
+        influences = [sweeps.step_influence(blocks, *each, fixed=fixed) for each in found]
+        return [
+            replace(fit, error=self._finished(self._reading_error(*each, influence, parts)))
+            for fit, each, influence, parts in zip(
+                fits, found, influences, sweeps.variances(blocks, influences), strict=True
+            )
+        ]
+
+    def _reading_error(
+        self,
+        reading: Reading,
+        found: Found,
+        influence: sweeps.StepInfluence,
+        parts: Sequence[Numbers],
+    ) -> Error:
+        counts, squares = (table.floats() for table in self.tables)
+        m, n = tables.class_sizes(counts, squares)
+        rows = self._step_rows(influence)
+        if not isinstance(reading, Area):
+            assert found.table is not None
+            pos, neg = squares.positives / counts.positives, squares.negatives / counts.negatives
+            weights = np.nan_to_num([pos, neg, pos, neg])
+            size = tables.trials(reading.formula, found.table, Counts(*(weights * found.table)))
+            return Error(parts[0] + parts[1], size, rows)
+        total = parts[0] * variance.unbiased(m) + parts[1] * variance.unbiased(n)
+        # The typical sizes were set by simulation: see benchmarks/coverage.py.
+        if not reading.within_classes:
+            # Each positive counts towards its own precision, which flatters a small sample.
+            bias = (1 - found.value) * np.log(m + n) / (m + n)
+            return Error(total, 1.5 * m, rows, bias=bias)
+        size = 2.5 / (1 / m + 1 / n)
+        return Error(total, size, rows, source="delong", within_classes=True)
+
+    def _fit_rows(self, metric: Metric, errors: bool) -> Fit:
+        return Fit(np.float64("nan"), NO_ROWS_HERE)
+
+    def _cell_rows(self) -> Callable[[Counts], Array] | None:
+        return None
+
+    def _step_rows(self, influence: sweeps.StepInfluence) -> Callable[[], Array] | None:
+        return None
+
+    def _finished(self, error: Error) -> Error:
+        return error
+
+
+@dataclass(frozen=True)
+class Summary(TwoClasses):
+    """A model of which only tallies are at hand."""
+
+    sweep: Blocks | None
+    table: Counts
+    squares: Counts
+    threshold: Numbers = None
+    prevalence: float | None = None
+    cases: Numbers = None
+
+    @property
+    def blocks(self) -> Blocks | None:
+        return self.sweep
+
+    @property
+    def tables(self) -> tuple[Counts, Counts]:
+        return self.table, self.squares
+
+    @property
+    def decides(self) -> bool:
+        return self.sweep is None or self.threshold is not None
+
+
+@dataclass(frozen=True)
+class Binary(TwoClasses):
+    """A model's score or hard prediction for each row."""
+
+    truth: Array
+    scores: Scores | None = None
+    threshold: Numbers = None
+    predicted: Array | None = None
+    design: Design = field(default_factory=Design)
+    prevalence: float | None = None  # restate the metrics for a population with this prevalence
+    paired: bool = False  # each row's influence will be asked for
+    cost: Array | None = None  # of getting each row wrong
+
+    @property
+    def strata(self) -> Array:
+        return self.truth
+
+    @property
+    def decides(self) -> bool:
+        return self.predicted is not None or self.threshold is not None
+
+    def columns(self) -> list[Array]:
+        output = self.flagged if self.scores is None else self.scores.values
+        return [output] if self.cost is None else [self.cost, output]
+
+    def at(self, threshold: Numbers) -> Self:
+        """The model with another threshold, and the same sweep."""
+        moved = replace(self, threshold=threshold)
+        vars(moved)["blocks"] = self.blocks
+        return moved
+
+    def take(self, rows: Array) -> Self:
+        return replace(
+            self,
+            truth=self.truth.take(rows),
+            scores=self.scores and self.scores.take(rows),
+            predicted=None if self.predicted is None else self.predicted.take(rows),
+            design=self.design.take(rows),
+            cost=None if self.cost is None else self.cost.take(rows),
+        )
+
+    def under(self, design: Design) -> Self:
+        return replace(self, design=design)
+
+    @cached_property
+    def flagged(self) -> Array:
+        if self.predicted is not None:
+            return self.predicted
+        if self.scores is None or self.threshold is None:
+            return np.zeros(self.truth.shape, np.bool_)
+        return flags(self.scores.values, self.threshold)
+
+    @cached_property
+    def _restatement(self) -> Array | None:
+        """The factor on each row's weight that brings its class to the stated share."""
+        if self.prevalence is None:
+            return None
+        held = tally(self.truth.view(np.uint8), 2, self.design.mass)
+        wanted = np.array([1 - self.prevalence, self.prevalence]) * held.sum(-1, keepdims=True)
+        with np.errstate(all="ignore"):
+            factors = np.where(held.all(-1, keepdims=True), wanted / held, 1)
+        return pick(factors, self.truth.astype(np.intp))
+
+    @cached_property
+    def weighed(self) -> Design:
+        """The design, reweighted to the stated prevalence."""
+        factor, weight = self._restatement, self.design.weight
+        if factor is None:
+            return self.design
+        return replace(self.design, weight=factor if weight is None else weight * factor)
+
+    @cached_property
+    def blocks(self) -> Blocks | None:
+        indexed = self.paired or self.weighed.weight is not None or self.design.cluster is not None
+        return self.scores and self.scores.sweep(self.truth, self.weighed, indexed=indexed)
+
+    @cached_property
+    def tables(self) -> tuple[Counts, Counts]:
+        table, square = tabulate(self.truth, self.flagged, self.weighed.mass), self.weighed.square
+        return table, table if square is None else tabulate(self.truth, self.flagged, square)
+
+    @cached_property
+    def _cells(self) -> Array:
+        return cells(self.truth, self.flagged).astype(np.intp)
+
+    def _restated(self, influence: Array) -> Array:
+        """The influence per unit of the row's own weight."""
+        return influence if self._restatement is None else influence * self._restatement
+
+    def _cell_rows(self) -> Callable[[Counts], Array]:
+        return lambda by_cell: self._restated(pick(np.stack(by_cell, axis=-1), self._cells))
+
+    def _step_rows(self, influence: sweeps.StepInfluence) -> Callable[[], Array]:
+        return partial(self._spread, influence)
+
+    def _spread(self, influence: sweeps.StepInfluence) -> Array:
+        model = (
+            self if self.paired or self.design.cluster is not None else replace(self, paired=True)
+        )
+        assert self.scores is not None
+        assert model.blocks is not None
+        steps = sweeps.by_step(model.blocks, influence)
+        return self._restated(self.scores.ordering.to_rows(self.truth, steps))
+
+    def _fit_rows(self, metric: Metric, errors: bool) -> Fit:
+        assert self.scores is not None
+        design = self.weighed
+        if metric.family == "costs":
+            average = metric.formula(self.truth != self.flagged, self.cost, design)
+        else:
+            average = metric.formula(Forecasts(self.truth, self.scores.values, design))
+        if not errors:
+            return Fit(average.value, average.undefined)
+        if self.prevalence is not None:
+            each = average.deviation()
+            means = (design.only(side).mean(each) for side in (self.truth, ~self.truth))
+            each = each - np.where(self.truth, *map(column, means))
+            average = replace(average, deviation=lambda: each)
+        error = variance.of_average(average, metric, design, self.truth.shape[-1])
+        rows = error.influence
+        assert rows is not None
+        error = replace(error, influence=lambda: self._restated(rows()))
+        return Fit(average.value, average.undefined, self._finished(error))
+
+    def _finished(self, error: Error) -> Error:
+        return variance.clustered(error, self.design, self.truth)

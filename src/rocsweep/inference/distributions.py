@@ -1,0 +1,30 @@
+"""The normal and t distributions. SciPy is slow to import, so only t loads it."""
+
+import math
+
+import numpy as np
+
+from rocsweep.core.types import Numbers
+
+
+def normal_quantile(share: float) -> float:
+    from statistics import NormalDist
+
+    return NormalDist().inv_cdf(share)
+
+
+def critical(level: float, df: Numbers = math.inf) -> Numbers:
+    """The number of standard errors on each side that holds `level` of the distribution."""
+    if np.isinf(df).all():
+        return normal_quantile((1 + level) / 2)
+    from scipy.special import stdtrit
+
+    return stdtrit(df, (1 + level) / 2)
+
+
+def two_sided_p(statistic: Numbers, df: Numbers = math.inf) -> Numbers:
+    if np.isinf(df).all():
+        return np.vectorize(math.erfc, otypes=[float])(np.abs(statistic) / math.sqrt(2))
+    from scipy.special import stdtr
+
+    return 2 * stdtr(df, -np.abs(statistic))

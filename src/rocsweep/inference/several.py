@@ -1,0 +1,412 @@
+"""Models of several classes or labels, built from one two-class problem for each."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from rocsweep.core import threads
+from rocsweep.core.counts import Cells, Counts, cross, one_against_rest, tabulate
+from rocsweep.core.design import Design
+from rocsweep.core.errors import listing
+from rocsweep.core.ordering import pick
+from rocsweep.core.outline import flags
+from rocsweep.core.scores import Scores
+from rocsweep.core.types import Array, Label, Numbers
+from rocsweep.inference import tables, variance
+from rocsweep.inference.binary import NO_THRESHOLD, Binary
+from rocsweep.inference.fit import Error, Fit
+from rocsweep.metrics import BINARY, Metric
+from rocsweep.metrics.classes import Pooled, Predictions
+from rocsweep.metrics.ratio import Proportion, Ratio, Tally, gradient
+
+
+@dataclass(frozen=True)
+class Several(ABC):
+    """What classes and labels share: per-class values and their averages."""
+
+    classes: Sequence[Label]
+    truth: Array
+    predicted: Array | None
+    scores: Array | None = None  # the last axis is the class
+    design: Design = field(default_factory=Design)
+    threshold: Numbers = None
+
+    @property
+    @abstractmethod
+    def strata(self) -> Array: ...
+
+    @property
+    @abstractmethod
+    def tables(self) -> tuple[Counts, Counts]:
+        """Each class's table, and the same of squared weights."""
+
+    @abstractmethod
+    def indicators(self, k: Any) -> tuple[Array, Array | None]:
+        """Whether each row has, and was predicted to have, class `k` (an index or a slice)."""
+
+    @abstractmethod
+    def _error_of_cells(self, slopes: Counts) -> tuple[Numbers, Callable[[], Array]]:
+        """The variance and row influence of a metric with these slopes in each class's cells."""
+
+    @property
+    def decides(self) -> bool:
+        return self.predicted is not None
+
+    def take(self, rows: Array) -> Self:
+        def part(values: Array | None) -> Any:
+            return None if values is None else values.take(rows, axis=0)
+
+        return replace(
+            self,
+            truth=part(self.truth),
+            predicted=part(self.predicted),
+            scores=part(self.scores),
+            design=self.design.take(rows),
+        )
+
+    def under(self, design: Design) -> Self:
+        return replace(self, design=design)
+
+    def columns(self) -> list[Array]:
+        held = (self.truth, self.predicted if self.scores is None else self.scores)
+        return [c for each in held if each is not None for c in each.reshape(len(each), -1).T]
+
+    def binary(self, k: int, *, paired: bool = False) -> Binary:
+        """Class `k` against the rest."""
+        truth, predicted = self.indicators(k)
+        scores = None if self.scores is None else Scores(np.ascontiguousarray(self.scores[..., k]))
+        return Binary(truth, scores, None, predicted, self.design, paired=paired)
+
+    @np.errstate(all="ignore")
+    def fit(self, metrics: Sequence[Metric], *, errors: bool) -> list[Fit]:
+        by_score = [m for m in metrics if m.average not in (None, "micro") and m.family != "counts"]
+        each_class = dict(zip(by_score, self._each_class(by_score, errors), strict=True))
+        fits = []
+        for metric in metrics:
+            if metric in each_class:
+                fit = self._of_classes(metric, each_class[metric])
+            elif metric.family == "class pairs":
+                fit = self._pairs(metric, errors)
+            elif metric.average == "micro" and metric.family != "counts":
+                fit = self._pooled_scores(metric, errors)
+            elif self.predicted is None:
+                fit = Fit(self.tables[0].total[..., 0] * np.nan, NO_THRESHOLD)
+            elif metric.average == "per_class":
+                fit = self._class_tables(metric, errors)
+            elif metric.average or metric.family == "class tables":
+                fit = self._pooled_tables(metric, errors)
+            else:
+                fit = self._rows(metric, errors)
+            if fit.error is not None and not fit.per_class:
+                fit = replace(fit, error=variance.clustered(fit.error, self.design))
+            fits.append(fit)
+        return fits
+
+    @property
+    def _size(self) -> Numbers:
+        return variance.effective_size(self.design, self.strata.shape[-1])
+
+    def _rows(self, metric: Metric, errors: bool) -> Fit:
+        assert self.predicted is not None
+        rows = Predictions(self.truth, self.predicted, self.scores, len(self.classes), self.design)
+        average = metric.formula(rows)
+        length = self.strata.shape[-1]
+        error = variance.of_average(average, metric, self.design, length) if errors else None
+        if error and metric.key == "subset_accuracy":
+            error = replace(error, source="wilson")
+        return Fit(average.value, average.undefined, error)
+
+    def _class_tables(self, metric: Metric, errors: bool) -> Fit:
+        if errors and self.design.cluster is not None:
+            return self._of_classes(metric, *self._each_class([metric], errors))
+        counts, squares = self.tables
+        ratio = metric.formula(counts)
+        error = tables.of_table(metric, counts, squares) if errors else None
+        return Fit(ratio.value, ratio.undefined, error, per_class=True)
+
+    def _pooled_tables(self, metric: Metric, errors: bool) -> Fit:
+        counts, squares = self.tables
+        note, sizes = None, tables.class_sizes(counts, squares)[0]
+        if metric.average == "micro":
+            pooled = Pooled(tuple, lambda *cells: metric.formula(Counts(*cells)))
+        elif metric.average:
+            pooled, note = self._mean_of_tables(metric)
+        else:
+            pooled = metric.formula()
+        ratio = pooled.ratio(counts)
+        if not errors:
+            return Fit(ratio.value, ratio.undefined, note=note)
+
+        def one_class_moved(c: Counts) -> Numbers:
+            terms = pooled.terms(c)
+            return pooled.finish(
+                *(t.real.sum(-1, keepdims=True) + 1j * t.imag for t in terms)
+            ).value
+
+        slopes = Counts(*np.nan_to_num(gradient(one_class_moved, counts), posinf=0, neginf=0))
+        spread, influence = self._error_of_cells(slopes)
+        size = self._size
+        if metric.average == "macro" or metric.key == "balanced_accuracy":
+            size = _size_of_mean(sizes, sizes > 0)
+        plain = np.isinf(metric.range).any()
+        exact = isinstance(ratio, Proportion) and not metric.average
+        error = Error(spread, size, influence, "plain" if plain else "score")
+        return Fit(
+            ratio.value,
+            ratio.undefined,
+            replace(error, source="wilson") if exact else error,
+            note=note,
+        )
+
+    def _mean_of_tables(self, metric: Metric) -> tuple[Pooled, Numbers]:
+        counts = self.tables[0]
+        first = metric.formula(counts)
+        seen, undefined = counts.positives + counts.flagged > 0, np.isnan(first.value)
+        # Zero is the worst value only where higher is better; elsewhere it would flatter.
+        as_zero = seen & undefined & (metric.better == "higher" and np.isfinite(metric.range[1]))
+        counted = (seen & ~undefined) | as_zero | isinstance(first, Tally)
+
+        def terms(c: Counts) -> tuple[Numbers, Numbers]:
+            weight = counted * (c.positives if metric.average == "weighted" else 1.0)
+            return np.where(
+                undefined | (weight.real == 0), 0, weight * metric.formula(c).value
+            ), weight
+
+        pooled = Pooled(terms, lambda total, weight: Ratio(total, weight, "no class has a value"))
+        return pooled, self._note(as_zero, ~counted)
+
+    def _note(self, as_zero: Array, left_out: Array) -> Numbers:
+        """What an average did with its undefined parts."""
+        notes = np.full(left_out.shape[:-1], None, object)
+        for at in map(tuple, np.argwhere((as_zero | left_out).any(-1))):
+            notes[at] = "; ".join(
+                f"{words}: {listing((self.classes[k] for k in np.flatnonzero(which[at])), 5)}"
+                for which, words in (
+                    (as_zero, "undefined and counted as 0"),
+                    (left_out, "absent or undefined, and left out"),
+                )
+                if which[at].any()
+            )
+        return notes[()]
+
+    def _each_class(self, metrics: Sequence[Metric], errors: bool) -> list[Sequence[Fit]]:
+        paired = errors and any(metric.average != "per_class" for metric in metrics)
+
+        def one(k: int) -> list[Fit]:
+            fits = self.binary(k, paired=paired).fit(metrics, errors=errors)
+            return [
+                _settled(f, m.average != "per_class") for f, m in zip(fits, metrics, strict=True)
+            ]
+
+        return (
+            list(zip(*threads.each(one, range(len(self.classes))), strict=True)) if metrics else []
+        )
+
+    def _of_classes(self, metric: Metric, fits: Sequence[Fit]) -> Fit:
+        values = np.stack([fit.value for fit in fits], axis=-1)
+        if metric.average == "per_class":
+            errors = [fit.error for fit in fits if fit.error]
+            return Fit(
+                values, fits[0].undefined, _stacked(errors) if errors else None, per_class=True
+            )
+        by_size = metric.average == "weighted"
+        return self._mean_of_fits(fits, self.tables[0].positives if by_size else 1.0, by_size)
+
+    def _mean_of_fits(self, fits: Sequence[Fit], weights: Numbers, by_size: bool = False) -> Fit:
+        values = np.stack([fit.value for fit in fits], axis=-1)
+        undefined = np.isnan(values)
+        weights = ~undefined * weights
+        total = weights.sum(-1, keepdims=True)
+        value = np.where(weights > 0, weights * values, 0).sum(-1) / total[..., 0]
+        note, first = self._note(np.zeros_like(undefined), undefined), fits[0].error
+        if first is None:
+            return Fit(value, fits[0].undefined, note=note)
+        influence = np.zeros(self.strata.shape)
+        for k, fit in enumerate(fits):
+            assert fit.error is not None
+            assert fit.error.influence is not None
+            part = weights[..., k, None] * fit.error.influence()
+            if by_size:  # A row also adds to its own class's weight.
+                part = part + self.indicators(k)[0] * (fit.value - value)[..., None]
+            influence += np.nan_to_num(part / total)
+        spread = variance.covariance([influence], replace(self.design, cluster=None))[..., 0, 0]
+        each = _stacked([fit.error for fit in fits if fit.error])
+        bias = np.nansum(each.bias * weights / total, axis=-1)
+        size = np.fmin(_size_of_mean(each.size, weights), 2 * self._size)
+        scale = "plain" if first.scale != "score" else first.scale
+        return Fit(
+            value,
+            fits[0].undefined,
+            Error(spread, size, lambda: influence, scale, bias=bias),
+            note=note,
+        )
+
+    def _pairs(self, metric: Metric, errors: bool) -> Fit:
+        """One sweep a class does for all its pairs, with each rival class's rows reweighted."""
+        sizes, design = self.tables[0].positives, self.design
+
+        def one(k: int) -> tuple[Fit, Numbers]:
+            pairs = metric.formula(sizes[..., k, None], sizes) * (np.arange(len(self.classes)) != k)
+            factor = np.nan_to_num(pairs / sizes)
+            factor[..., k] = 1
+            factor = pick(factor, self.truth)
+            weight = factor if design.weight is None else factor * design.weight
+            model = self.binary(k).under(Design(weight, design.count))
+            (fit,) = replace(model, paired=errors).fit([BINARY["auc"]], errors=errors)
+            if fit.error and fit.error.influence:
+                rows = np.nan_to_num(fit.error.influence() * factor)
+                # Classes have fixed weights here, so a row counts only by how it differs in its own.
+                mass = rows if design.mass is None else rows * design.mass
+                sums = one_against_rest(self.truth, self.truth, len(self.classes), mass).tp
+                rows = rows - pick(np.nan_to_num(sums / sizes), self.truth)
+                fit = replace(fit, error=replace(fit.error, influence=lambda: rows))
+            return fit, pairs.sum(-1)
+
+        fits, weights = zip(*threads.each(one, range(len(self.classes))), strict=True)
+        return self._mean_of_fits(fits, np.stack(weights, axis=-1))
+
+    def _pooled_scores(self, metric: Metric, errors: bool) -> Fit:
+        assert self.scores is not None
+        size, shape = len(self.classes), (*self.scores.shape[:-2], -1)
+        design = Design(
+            *(
+                x if x is None else x.repeat(size, -1)
+                for x in (self.design.weight, self.design.count)
+            )
+        )
+        truth = self.indicators(slice(None))[0].reshape(shape)
+        pooled = Binary(truth, Scores(self.scores.reshape(shape)), design=design, paired=errors)
+        (fit,) = pooled.fit([metric], errors=errors)
+        if fit.error is None or fit.error.influence is None:
+            return fit
+        influence = fit.error.influence().reshape(self.scores.shape).sum(-1)
+        spread = variance.covariance([influence], replace(self.design, cluster=None))[..., 0, 0]
+        error = Error(
+            spread, fit.error.size, lambda: influence, fit.error.scale, bias=fit.error.bias
+        )
+        return replace(fit, error=error)
+
+
+def _size_of_mean(sizes: Array, weights: Array) -> Numbers:
+    """The effective size of a weighted mean of values that have these sizes."""
+    return weights.sum(-1) ** 2 / np.where(weights > 0, weights**2 / sizes, 0).sum(-1)
+
+
+def _settled(fit: Fit, rows: bool) -> Fit:
+    """The fit without its hold on the class's sweep, so that memory serves one class at a time."""
+    if fit.error is None or fit.error.influence is None:
+        return fit
+    influence = fit.error.influence() if rows else np.empty(0)
+    return replace(fit, error=replace(fit.error, influence=(lambda: influence) if rows else None))
+
+
+def _stacked(errors: Sequence[Error]) -> Error:
+    """The errors of the classes as one, with the class as the last axis."""
+    first = errors[0]
+
+    def stack(name: str) -> Any:
+        if getattr(first, name) is None:
+            return None
+        shape = np.shape(first.variance) if name != "smoothed" else (2, *np.shape(first.variance))
+        return np.stack([np.broadcast_to(getattr(each, name), shape) for each in errors], axis=-1)
+
+    names = ("variance", "size", "smoothed", "ceiling", "bias", "df")
+    return replace(first, influence=None, **{name: stack(name) for name in names})
+
+
+@dataclass(frozen=True)
+class ManyClasses(Several):
+    """Each row has one class. `truth` and `predicted` hold positions in `classes`."""
+
+    predicted: Array
+
+    @property
+    def strata(self) -> Array:
+        return self.truth
+
+    def indicators(self, k: Any) -> tuple[Array, Array]:
+        codes = np.arange(len(self.classes))[k] if isinstance(k, slice) else k
+        return np.equal.outer(self.truth, codes), np.equal.outer(self.predicted, codes)
+
+    def _crossed(self, mass: Array | None) -> Cells:
+        """The occupied cells or, in a batch, the rows themselves."""
+        if self.truth.ndim == 1 and (mass is None or mass.ndim == 1):
+            return cross(self.truth, self.predicted, len(self.classes), mass)
+        return Cells(
+            self.truth, self.predicted, np.ones(self.truth.shape) if mass is None else mass
+        )
+
+    @cached_property
+    def cells(self) -> Cells:
+        return self._crossed(self.design.mass)
+
+    @cached_property
+    def _squared_cells(self) -> Cells:
+        return self.cells if self.design.square is None else self._crossed(self.design.square)
+
+    @cached_property
+    def tables(self) -> tuple[Counts, Counts]:
+        counts, squares = (
+            one_against_rest(each.truth, each.predicted, len(self.classes), each.mass).floats()
+            for each in (self.cells, self._squared_cells)
+        )
+        return counts, squares
+
+    def _error_of_cells(self, slopes: Counts) -> tuple[Numbers, Callable[[], Array]]:
+        # A row is a true negative of every class but its own and the one predicted.
+        hit, miss, alarm = (cell - slopes.tn for cell in (slopes.tp, slopes.fn, slopes.fp))
+        counts = self.tables[0]
+        centre = (counts.tp * hit + counts.fn * miss + counts.fp * alarm).sum(-1, keepdims=True)
+
+        def influence(truth: Array, said: Array) -> Array:
+            each = np.where(truth == said, pick(hit, truth), pick(miss, truth) + pick(alarm, said))
+            return each - centre / counts.total[..., :1]  # type: ignore[no-any-return]
+
+        truth, said, square = self._squared_cells
+        spread = (square * influence(truth, said) ** 2).sum(-1)
+        return spread, lambda: influence(self.truth, self.predicted)
+
+
+@dataclass(frozen=True)
+class ManyLabels(Several):
+    """Each row has any set of labels. `truth` and `predicted` hold an indicator for each."""
+
+    @classmethod
+    def decided(cls, classes: Sequence[Label], truth: Array, scores: Array, at: Numbers) -> Self:
+        return cls(classes, truth, None if at is None else flags(scores, at), scores, threshold=at)
+
+    @property
+    def strata(self) -> Array:
+        return np.zeros(self.truth.shape[:-1], np.bool_)
+
+    def indicators(self, k: Any) -> tuple[Array, Array | None]:
+        truth = np.ascontiguousarray(self.truth[..., k])
+        return truth, None if self.predicted is None else np.ascontiguousarray(
+            self.predicted[..., k]
+        )
+
+    @cached_property
+    def tables(self) -> tuple[Counts, Counts]:
+        said = np.zeros_like(self.truth) if self.predicted is None else self.predicted
+        by_label = [np.ascontiguousarray(np.moveaxis(each, -1, 0)) for each in (self.truth, said)]
+
+        def count(mass: Array | None) -> Counts:
+            each = [tabulate(*pair, mass) for pair in zip(*by_label, strict=True)]
+            return Counts(*np.stack(each, axis=-1)).floats()
+
+        counts = count(self.design.mass)
+        return counts, counts if self.design.square is None else count(self.design.square)
+
+    def _error_of_cells(self, slopes: Counts) -> tuple[Numbers, Callable[[], Array]]:
+        assert self.predicted is not None
+        cells = tables.centred(slopes, self.tables[0], within_classes=False)
+        tp, fp, fn, tn = (cell[..., None, :] for cell in cells)
+        influence = np.where(
+            self.truth, np.where(self.predicted, tp, fn), np.where(self.predicted, fp, tn)
+        ).sum(-1)
+        spread = variance.covariance([influence], replace(self.design, cluster=None))[..., 0, 0]
+        return spread, lambda: influence

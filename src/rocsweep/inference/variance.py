@@ -1,0 +1,110 @@
+"""Turns the influence of rows into variances and covariances, for independent or clustered rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import inf
+
+import numpy as np
+
+from rocsweep.core.blocks import column
+from rocsweep.core.counts import tally
+from rocsweep.core.design import Design
+from rocsweep.core.ordering import Ordering, pick
+from rocsweep.core.types import Array, Numbers
+from rocsweep.inference.fit import Error
+from rocsweep.metrics import Metric
+from rocsweep.metrics.averages import Average
+
+FEW_CLUSTERS = 30  # Below this, Student's t replaces the normal distribution.
+
+
+def unbiased(size: Numbers) -> Numbers:
+    """The factor n / (n - 1), which is NaN for a single observation."""
+    return size / np.where(size > 1 + 1e-9, size - 1, np.nan)
+
+
+def effective_size(design: Design, rows: int) -> Numbers:
+    """Kish's effective number of independent rows."""
+    if design.square is None or design.mass is None:
+        return design.cases(rows)
+    return design.mass.sum(-1) ** 2 / design.square.sum(-1)
+
+
+def covariance(influences: Sequence[Array], design: Design, truth: Array | None = None) -> Array:
+    """The covariance matrix of several statistics, in the last two axes.
+
+    With `truth`, each class has its own small-sample factor. For the AUC that is DeLong's variance
+    or, with clusters, that of Obuchowski (1997), Biometrics 53:567.
+    """
+    if design.cluster is None:
+        weight: Numbers = design.mass if design.square is None else design.square
+        if truth is not None:
+            size = tally(truth.view(np.uint8), 2, design.mass)
+            if design.square is not None:
+                size = size**2 / tally(truth.view(np.uint8), 2, design.square)
+            factor = pick(unbiased(size), truth.astype(np.intp))
+            weight = factor if weight is None else weight * factor
+        if design.count is not None:  # An absent row's influence may be NaN.
+            influences = [np.where(design.count > 0, each, 0) for each in influences]
+        stacked = np.stack(influences, axis=-2)
+        return _gram(stacked if weight is None else stacked * np.sqrt(weight)[..., None, :])
+    sums = np.stack([cluster_sums(each, design, truth) for each in influences], axis=-2)
+    held = cluster_sums(np.ones(design.cluster.shape), design, truth) > 0
+    overall = unbiased(held.any(0).sum(-1))[..., None, None]
+    matrix: Array = overall * _gram(sums.sum(0))
+    if truth is not None:
+        for side, present in zip(sums, held, strict=True):
+            matrix += (unbiased(present.sum(-1))[..., None, None] - overall) * _gram(side)
+    return matrix
+
+
+def _gram(rows: Array) -> Array:
+    # Not a matrix product, whose rounding depends on the number of BLAS threads.
+    return np.einsum("...ai,...bi->...ab", rows, rows)  # type: ignore[no-any-return]
+
+
+def cluster_sums(values: Array, design: Design, truth: Array | None = None) -> Array:
+    """Weighted sums by cluster (last axis) and, if `truth` is given, by class (first axis)."""
+    cluster = design.cluster
+    assert cluster is not None
+    if cluster.ndim > 1:
+        cluster = Ordering(cluster).steps()
+    if design.mass is not None:
+        values = np.where(design.mass > 0, values * design.mass, 0)
+    sides = [values] if truth is None else [values * truth, values * ~truth]
+    return np.array([tally(cluster, int(cluster.max()) + 1, side) for side in sides])
+
+
+def clustered(error: Error, design: Design, truth: Array | None = None) -> Error:
+    """The error that allows for the design's clusters, if it has any."""
+    if design.cluster is None or error.influence is None:
+        return error
+    influence = error.influence()
+    variance = covariance([influence], design, truth if error.within_classes else None)[..., 0, 0]
+    clusters = (cluster_sums(np.ones(influence.shape), design)[0] > 0).sum(-1)
+    # How much the clusters widen the error; where the sample cannot tell, as much as they could.
+    most = design.cases(influence.shape[-1]) / clusters
+    effect = np.where(error.variance > 1e-20, np.maximum(variance / error.variance, 1), most)
+    smoothed = error.smoothed and (error.smoothed[0], error.smoothed[1] * effect)
+    return replace(
+        error,
+        variance=variance,
+        size=error.size / effect,
+        smoothed=smoothed,
+        source="obuchowski" if error.source == "delong" else "cluster",
+        df=np.where(clusters < FEW_CLUSTERS, clusters - 1.0, inf),
+    )
+
+
+def of_average(average: Average, metric: Metric, design: Design, rows: int) -> Error:
+    """The error of a mean over rows."""
+    total = column(np.float64(rows) if design.mass is None else design.mass.sum(-1))
+    influence = average.deviation() / total
+    plain = np.isinf(metric.range[0]) or average.bias is not None
+    return Error(
+        covariance([influence], replace(design, cluster=None))[..., 0, 0],
+        effective_size(design, rows),
+        lambda: influence,
+        "plain" if plain else "log" if np.isinf(metric.range[1]) else "score",
+        bias=0.0 if average.bias is None else average.bias(),
+    )

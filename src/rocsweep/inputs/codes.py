@@ -1,0 +1,85 @@
+"""Numbers the distinct values of an array, without sorting its rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rocsweep.core import threads
+from rocsweep.core.scores import extent
+from rocsweep.core.types import Array
+
+_SMALL = 200  # rows below which `np.unique` is quickest
+_SAMPLE = 4096
+
+
+def factorise(values: Array) -> tuple[Array, Array]:
+    """Each row's position among the sorted distinct values, and those values."""
+    if len(values) > _SMALL and values.dtype.kind in "biuf":
+        low, high = extent(values)
+        if max(-low, high) < 2**53 and high - low <= 2 * len(values):
+            whole = values.astype(np.intp, copy=False)
+            if values.dtype.kind != "f" or (whole == values).all():
+                codes, distinct = _by_table(whole, int(low), int(high))
+                return codes, distinct.astype(values.dtype)
+    if len(values) > 4 * _SAMPLE and (found := _by_sample(values)) is not None:
+        return found
+    distinct, codes = np.unique(values, return_inverse=True)
+    return codes, distinct
+
+
+def _by_table(values: Array, low: int, high: int) -> tuple[Array, Array]:
+    offsets = values - low if low else values
+    seen = np.zeros(high - low + 1, np.bool_)
+    seen[[0, -1]] = seen[offsets[:_SAMPLE]] = True
+    if not seen.all():
+        threads.in_blocks(lambda rows: seen.__setitem__(offsets[rows], True), len(values))
+    distinct = seen.nonzero()[0] + low
+    return offsets if len(distinct) == len(seen) else recode(offsets, seen.cumsum() - 1), distinct
+
+
+def _by_sample(values: Array) -> tuple[Array, Array] | None:
+    """Look rows up in a hash table of a sample's values; None if there are many distinct values."""
+    distinct = np.unique(values[:: len(values) // _SAMPLE])
+    if len(distinct) > _SAMPLE // 4 or values.itemsize % 4 or not values.itemsize:
+        return None
+    factors = np.random.default_rng(0).integers(2**32, size=values.itemsize // 4, dtype=np.uint32)
+
+    def slots(part: Array) -> Array:
+        words = np.ascontiguousarray(part).view(np.uint32).reshape(len(part), -1)
+        return np.einsum("ij,j->i", words, factors | 1) >> 14  # type: ignore[no-any-return]
+
+    table = np.zeros(1 << 18, np.int16)
+    table[slots(distinct)] = np.arange(len(distinct))
+    codes = np.empty(len(values), np.intp)
+
+    def look_up(rows: slice) -> Array:
+        codes[rows] = table.take(slots(values[rows]))
+        return np.flatnonzero(distinct.take(codes[rows]) != values[rows]) + rows.start
+
+    missed = np.concatenate(threads.in_blocks(look_up, len(values)))
+    if len(missed):
+        more = np.union1d(distinct, values[missed])
+        codes = recode(codes, more.searchsorted(distinct))
+        codes[missed], distinct = more.searchsorted(values[missed]), more
+    return codes, distinct
+
+
+def factorise_objects(values: Sequence[Any] | Array) -> tuple[Array, list[Any]]:
+    """The same for Python objects, which may not be sortable; they come in order of appearance."""
+    items = values.tolist() if isinstance(values, np.ndarray) else values
+    position = {value: at for at, value in enumerate(dict.fromkeys(items))}
+    if len(position) <= 256:
+        return np.frombuffer(bytes(map(position.__getitem__, items)), np.uint8), list(position)
+    return np.fromiter(map(position.__getitem__, items), np.intp, len(items)), list(position)
+
+
+def recode(codes: Array, table: Array) -> Array:
+    """`table[codes]`."""
+    if table.dtype.kind == "i" and np.array_equal(table, np.arange(len(table))):
+        return codes
+    found = np.empty(len(codes), table.dtype)
+    threads.in_blocks(
+        lambda rows: table.take(codes[rows], out=found[rows], mode="wrap"), len(codes)
+    )
+    return found

@@ -1,0 +1,176 @@
+"""Reads the columns that are needed from files, lazy frames and data frames."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from rocsweep.core.errors import InputError, listing
+from rocsweep.inputs import cells, files
+from rocsweep.inputs.columns import Column, as_column, check_alignment, from_polars
+from rocsweep.inputs.formats import OVERFLOW, Sheet, of_frame, open_sheet, reading
+from rocsweep.inputs.names import locate
+from rocsweep.inputs.numbers import EXACT
+
+
+class Wanted(NamedTuple):
+    name: Any
+    numeric: bool
+
+
+class Rows(NamedTuple):
+    """Some rows, with a column for each one wanted, and a way to say where a row came from."""
+
+    series: list[pl.Series]
+    place: Callable[[int], str]
+
+
+class Frame:
+    """A data frame in memory, or a mapping of names to columns."""
+
+    source = "the data"
+    notes: Sequence[str] = ()
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
+        self.names = list(getattr(data, "column_names", getattr(data, "columns", data)))
+
+    def read(self, wanted: Sequence[Wanted]) -> list[Column]:
+        found = [(str(name), self.data[name]) for name, _ in wanted]
+        check_alignment(found)
+        return [as_column(values, name) for name, values in found]
+
+
+class Table:
+    """Files or a lazy frame, read whole or in batches."""
+
+    def __init__(self, sheets: Sequence[Sheet], *, from_file: bool = True) -> None:
+        self.sheets, self.from_file = sheets, from_file
+        self.names: list[Any] = sheets[0].names
+        self.source = listing((sheet.name for sheet in sheets), 3)
+        self.notes = [note for sheet in sheets for note in sheet.notes][:1]
+
+    def read(self, wanted: Sequence[Wanted]) -> list[Column]:
+        return self._columns(self.rows(wanted))
+
+    def batches(self, wanted: Sequence[Wanted], size: int) -> Iterator[list[Column]]:
+        for sheet in self.sheets:
+            for rows in _read(sheet, wanted, size):
+                if len(rows.series[0]):
+                    yield self._columns(rows)
+
+    def rows(self, wanted: Sequence[Wanted]) -> Rows:
+        parts = [rows for sheet in self.sheets for rows in _read(sheet, wanted, None)]
+        starts = list(accumulate((len(part.series[0]) for part in parts), initial=0))
+        if not starts[-1]:
+            raise InputError(f"There are no rows below the header in {self.source}.")
+
+        def place(row: int) -> str:
+            at = bisect_right(starts, row) - 1
+            return parts[at].place(row - starts[at])
+
+        frames = [pl.DataFrame({str(at): s for at, s in enumerate(part.series)}) for part in parts]
+        joined = pl.concat(frames, how="vertical_relaxed").get_columns()
+        return Rows(
+            [s.alias(str(name)) for s, (name, _) in zip(joined, wanted, strict=True)], place
+        )
+
+    def _columns(self, rows: Rows) -> list[Column]:
+        columns = (from_polars(series, series.name) for series in rows.series)
+        return [replace(column, place=rows.place, from_file=self.from_file) for column in columns]
+
+
+def open_table(data: Any, names: Sequence[Any], sheet: str | int | None = None) -> Frame | Table:
+    """`names` are those that will be asked for; they help to find a header."""
+    if files.is_path(data):
+        return Table([open_sheet(file, names, sheet) for file in files.find(data)])
+    if isinstance(data, pl.LazyFrame):
+        return Table([of_frame("the lazy frame", data)], from_file=False)
+    if isinstance(data, Mapping) or (hasattr(data, "columns") and hasattr(data, "__len__")):
+        return Frame(data)
+    if hasattr(data, "__arrow_c_stream__") or getattr(getattr(data, "dtype", None), "names", None):
+        return Frame(pl.DataFrame(data))
+    if isinstance(data, list) and data and isinstance(data[0], Mapping):
+        return Frame({name: [row.get(name) for row in data] for name in data[0]})
+    raise InputError(
+        f"`data` must be a path or a data frame, not a {type(data).__name__}. Pass arrays by "
+        "name, as in `truth=y, score=s`."
+    )
+
+
+def _read(sheet: Sheet, wanted: Sequence[Wanted], size: int | None) -> Iterator[Rows]:
+    """The sheet in batches of `size` rows. Only what needs it is read the slow, forgiving way."""
+    at = [locate(name, sheet.names, sheet.name)[0] for name, _ in wanted]
+    text = {place for place, each in zip(at, wanted, strict=True) if not each.numeric}
+    numeric, done = set(at) - text, 0
+
+    def attempt(version: Sheet, as_numbers: set[int]) -> Iterator[Rows]:
+        nonlocal done
+        frame = version.scan(as_numbers)
+        extra = [OVERFLOW] if OVERFLOW in frame.collect_schema() else []
+        needed = frame.select(*map(str, dict.fromkeys(at)), *extra).slice(done)
+        if size is None:
+            batches = iter([needed.collect()])
+        else:
+            batches = iter(needed.collect_batches(chunk_size=size))
+        for batch in batches:
+            if any((batch[str(place)].abs() >= EXACT).any() for place in as_numbers):
+                raise pl.exceptions.ComputeError("whole numbers may have been rounded")
+            yield _cleaned(version, batch, done, wanted, at)
+            done += batch.height
+
+    with reading(sheet.name):
+        if sheet.decoded is None:
+            yield from attempt(sheet, set())
+            return
+        for as_numbers in (numeric, set()):
+            try:
+                yield from attempt(sheet, as_numbers)
+            except pl.exceptions.ComputeError as error:
+                if "utf-8" in str(error):
+                    yield from attempt(sheet.decoded(), set())
+                elif as_numbers:
+                    continue
+                else:
+                    raise
+            return
+
+
+def _cleaned(
+    sheet: Sheet, batch: pl.DataFrame, start: int, wanted: Sequence[Wanted], at: Sequence[int]
+) -> Rows:
+    kept: pl.Series | None = None
+
+    def place(row: int) -> str:
+        return sheet.place(start + (row if kept is None else kept[row]))
+
+    if OVERFLOW in batch.columns and batch[OVERFLOW].null_count() < batch.height:
+        if (surplus := batch[OVERFLOW].str.strip_chars() != "").any():
+            raise InputError(
+                f"There are more cells than headings in {place(surplus.arg_true()[0])}. If a cell "
+                "holds the separator, as a decimal comma does, put it in quotation marks."
+            )
+    if sheet.typed_by_hand and batch[str(at[-1])].null_count() + _spaces(batch[str(at[-1])]):
+        blank = pl.all_horizontal(pl.all().cast(pl.String).str.strip_chars().fill_null("") == "")
+        if batch.select(blank.any()).item():  # It is an empty row only if the other cells are too.
+            empty = sheet.scan(()).slice(start, batch.height).select(blank).collect().to_series()
+            kept = (~empty).arg_true()
+            batch = batch[kept]
+    series = [batch[str(p)].alias(str(each.name)) for p, each in zip(at, wanted, strict=True)]
+    return Rows(
+        [
+            cells.numbers(s, place, semicolons=sheet.semicolons)
+            if each.numeric and s.dtype == pl.String
+            else s
+            for s, each in zip(series, wanted, strict=True)
+        ],
+        place,
+    )
+
+
+def _spaces(series: pl.Series) -> bool:
+    """Whether some cell may hold only spaces, which sort before all that is visible."""
+    return series.dtype == pl.String and str(series.min()) < "!"

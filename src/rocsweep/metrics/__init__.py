@@ -1,0 +1,15 @@
+"""The metrics, each declared once, in a file for each family."""
+
+# The order of these imports is the order of the glossary.
+from rocsweep.metrics import counts, scores, probabilities, classes, rankings  # noqa: F401, I001
+from rocsweep.metrics.declaration import (
+    BINARY,
+    CATALOGUES,
+    CLASSES,
+    LABELS,
+    RANKINGS,
+    Catalogue,
+    Metric,
+)
+
+__all__ = ["BINARY", "CATALOGUES", "CLASSES", "LABELS", "RANKINGS", "Catalogue", "Metric"]

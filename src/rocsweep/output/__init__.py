@@ -1,0 +1,1 @@
+"""Draws and prints a result, and computes nothing."""

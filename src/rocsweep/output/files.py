@@ -1,0 +1,29 @@
+"""Writes output files whole or not at all."""
+
+import os
+from pathlib import Path
+
+from rocsweep.core.errors import InputError
+
+
+def write(path: str | os.PathLike[str], content: bytes) -> None:
+    """Replace the file atomically, making its folder if need be."""
+    target = Path(path).expanduser()
+    try:
+        if target.exists() and not target.is_file():  # such as /dev/stdout
+            target.write_bytes(content)
+            return
+        target = target.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{os.urandom(8).hex()}.part")
+        try:
+            draft.write_bytes(content)
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be written: {error.strerror}. Choose another place."
+        ) from error

@@ -1,0 +1,1 @@
+"""The public values, `Sweep`, `Curve` and `Confusion`, and the functions that make them."""

@@ -1,0 +1,85 @@
+"""One call from arrays to a number, a sweep or a confusion matrix."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rocsweep.core.blocks import Blocks
+from rocsweep.core.counts import cross, tabulate
+from rocsweep.core.types import Label
+from rocsweep.inputs import arrays, several
+from rocsweep.inputs.labels import positive_class, zero_one
+from rocsweep.metrics import scores as declared
+from rocsweep.metrics.readings import read
+from rocsweep.values.confusion import Confusion
+from rocsweep.values.number import as_number
+from rocsweep.values.sweep import Sweep
+
+_AUC, _AVERAGE_PRECISION = declared.auc(), declared.average_precision()
+
+
+def _blocks(
+    truth: Any, score: Any, positive: Label, weight: Any, *, errors: bool = False
+) -> tuple[Blocks, list[Label]]:
+    actual, scores, design, classes = arrays.scored(truth, score, positive, weight)
+    return scores.sweep(actual, design, indexed=errors and weight is not None), classes
+
+
+def auc(truth: Any, score: Any, *, positive: Label = None, weight: Any = None) -> float:
+    """The area under the ROC curve: the chance that a positive outscores a negative.
+
+    >>> auc([0, 1, 0, 1], [1, 4, 8, 8])
+    0.625
+    """
+    (found,) = read(_blocks(truth, score, positive, weight)[0], [_AUC])
+    return as_number(max(found.value, 0), "auc", _AUC.undefined)
+
+
+def average_precision(
+    truth: Any, score: Any, *, positive: Label = None, weight: Any = None
+) -> float:
+    """The mean, over the positives, of the precision at each one's score.
+
+    >>> average_precision(["ham", "spam", "ham", "spam"], [1, 2, 1, 0], positive="spam")
+    0.75
+    """
+    (found,) = read(_blocks(truth, score, positive, weight)[0], [_AVERAGE_PRECISION])
+    return as_number(found.value, "average_precision", _AVERAGE_PRECISION.undefined)
+
+
+def sweep(truth: Any, score: Any, *, positive: Label = None, weight: Any = None) -> Sweep:
+    """Sort the scores once, for any number of curves, areas and thresholds.
+
+    >>> sweep([0, 1, 0, 1], [1, 4, 8, 8]).roc().y.tolist()
+    [0.0, 0.5, 1.0, 1.0]
+    """
+    return Sweep(*_blocks(truth, score, positive, weight, errors=True), weighted=weight is not None)
+
+
+def confusion(
+    truth: Any,
+    predicted: Any,
+    *,
+    positive: Label = None,
+    weight: Any = None,
+    classes: Sequence[Label] | None = None,
+) -> Confusion:
+    """Tally true against predicted class. `classes` sets their order, and may add absent ones.
+
+    >>> confusion([0, 1, 1], [0, 1, 0])["recall"]
+    0.5
+    >>> confusion(list("abca"), list("abcc"))["accuracy"]
+    0.75
+    """
+    actual, said, design = arrays.aligned(truth, predicted, "predicted", weight)
+    plain = zero_one(actual, positive) if classes is None else None
+    if plain is not None and (flagged := zero_one(said, positive)) is not None:
+        names = [False, True] if plain is actual.values else [0, 1]
+        return Confusion.of(tabulate(plain, flagged, design.mass), names)
+    labels, design = arrays.weighted_labels([actual, said], design)[:2]
+    several.check_overlap(labels)
+    if positive is None and (len(labels.classes) > 2 or classes is not None):
+        found, models = several.of_predictions(labels, ["predicted"], classes)
+        model = models["predicted"]
+        return Confusion(found, cross(model.truth, model.predicted, len(found), design.mass), False)
+    at, found = positive_class(labels, positive)
+    return Confusion.of(tabulate(labels.codes[0] == at, labels.codes[1] == at, design.mass), found)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from rocsweep.core.errors import InputError, UndefinedWarning
 from rocsweep.values.confusion import Confusion
 from rocsweep.values.curve import Curve
-from rocsweep.values.functions import auc, average_precision, confusion, sweep
+from rocsweep.values.functions import auc, auc_ovr, average_precision, confusion, sweep
 from rocsweep.values.sweep import Sweep
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ __all__ = [
     "Sweep",
     "UndefinedWarning",
     "auc",
+    "auc_ovr",
     "average_precision",
     "confusion",
     "evaluate",

@@ -14,7 +14,8 @@ def option(panel: str, metavar: str | None, text: str, *flags: str) -> Any:
     )
 
 
-Text, Texts = str | None, list[str] | None
+Text = str | None
+Texts = list[str] | None
 
 Files = Annotated[
     list[str],

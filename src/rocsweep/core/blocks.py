@@ -19,6 +19,17 @@ def column(values: Numbers) -> Numbers:
     return values[..., None] if getattr(values, "ndim", 0) else values
 
 
+def flags(scores: Array, threshold: Numbers) -> Array:
+    """`scores >= threshold` as NumPy has it, but without rounding large integers."""
+    if scores.dtype.kind in "iu" and np.isfinite(float(threshold)):
+        threshold = (
+            threshold if isinstance(threshold, int | np.integer) else int(np.ceil(threshold))
+        )
+    with np.errstate(over="ignore"):
+        flagged: Array = scores >= threshold
+    return flagged
+
+
 class Totals(NamedTuple):
     """The tallies of a whole sweep, and the number of observations behind them."""
 
@@ -60,6 +71,7 @@ class Blocks(ABC):
     """All that a metric may ask of a sweep, whichever engine holds it."""
 
     totals: Totals
+    fits_in_memory = True
 
     @abstractmethod
     def map(self, read: Callable[[Steps], Out], *, rises: bool = False) -> list[Out]:
@@ -67,6 +79,20 @@ class Blocks(ABC):
 
         With `rises`, steps that hold no positive may be left out.
         """
+
+    def tables_at(self, threshold: Numbers) -> tuple[Counts, Counts]:
+        """The table at a threshold, and the same table of squared weights."""
+
+        def cells(s: Steps) -> Array:
+            cut = np.count_nonzero(flags(s.scores(), threshold))
+            tallies = np.array([s.pos, s.neg, *(s.squares or (s.pos, s.neg))])
+            return np.array([tallies[:, :cut].sum(1), tallies[:, cut:].sum(1)])
+
+        (tp, fp, tp2, fp2), (fn, tn, fn2, tn2) = np.sum(self.map(cells), axis=0)
+        return Counts(tp, fp, fn, tn), Counts(tp2, fp2, fn2, tn2)
+
+    def table_at(self, threshold: Numbers) -> Counts:
+        return self.tables_at(threshold)[0]
 
 
 class Part(Protocol):

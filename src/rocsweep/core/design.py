@@ -19,6 +19,7 @@ class Design:
     weight: Array | None = None
     count: Array | None = None
     cluster: Array | None = None
+    observed: Array | None = None  # the cases in each row, where `count` is an effective number
 
     @cached_property
     def mass(self) -> Array | None:
@@ -32,6 +33,8 @@ class Design:
 
     def cases(self, rows: int) -> Numbers:
         """The number of observations that `rows` rows stand for."""
+        if self.observed is not None and self.count is not None:
+            return (self.observed * (self.count > 0)).sum(-1)
         return np.float64(rows) if self.count is None else self.count.sum(-1, np.float64)
 
     def mean(self, values: Array) -> Numbers:
@@ -41,7 +44,7 @@ class Design:
         return np.where(self.mass > 0, values * self.mass, 0).sum(-1) / self.mass.sum(-1)
 
     def take(self, rows: Array) -> "Design":
-        fields = (self.weight, self.count, self.cluster)
+        fields = (self.weight, self.count, self.cluster, self.observed)
         return Design(*(None if field is None else field.take(rows) for field in fields))
 
     def only(self, present: Array | None) -> "Design":

@@ -69,6 +69,22 @@ def descending(scores: Array) -> tuple[Array, Array]:
     return order, ordered
 
 
+def rows_by_group(codes: Array, groups: int) -> tuple[Array, Array]:
+    """The rows in order of group, and where each group starts, with the end as a last entry."""
+    bits = len(codes).bit_length()
+    keys = np.empty(len(codes), np.int64)
+
+    def pack(rows: slice) -> None:
+        np.left_shift(codes[rows], bits, out=keys[rows], dtype=np.int64)
+        keys[rows] |= np.arange(rows.start, rows.stop)
+
+    threads.in_blocks(pack, len(keys))
+    threads.sort_in_place(keys)
+    starts = keys.searchsorted(np.arange(groups + 1) << bits)
+    keys &= (1 << bits) - 1
+    return keys, starts
+
+
 class _Range(NamedTuple):
     rows: Array  # the rows' numbers, highest score first
     step: Array | None  # each one's step, or None if each is a step of its own

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rocsweep.core import threads
-from rocsweep.core.blocks import Blocks, Sorted, Steps, Tallied, Totals
+from rocsweep.core.blocks import Blocks, Sorted, Steps, Tallied, Totals, flags
 from rocsweep.core.counts import Counts, tally
+from rocsweep.core.errors import InputError
 from rocsweep.core.ordering import Ordering
+from rocsweep.core.scores import joined
 from rocsweep.core.types import Array, Numbers
 
 
@@ -30,29 +32,6 @@ class Outline(NamedTuple):
         pos, neg = np.diff([self.tp, self.fp], prepend=0)
         squares = None if self.squares is None else tuple(np.diff(self.squares, prepend=0))
         return Sorted([Tallied(self.scores, pos, neg, squares)], self.totals)
-
-
-def flags(scores: Array, threshold: Numbers) -> Array:
-    """`scores >= threshold` as NumPy has it, but without rounding large integers."""
-    if scores.dtype.kind in "iu" and np.isfinite(float(threshold)):
-        threshold = (
-            threshold if isinstance(threshold, int | np.integer) else int(np.ceil(threshold))
-        )
-    with np.errstate(over="ignore"):
-        flagged: Array = scores >= threshold
-    return flagged
-
-
-def table_at(blocks: Blocks, threshold: Numbers) -> tuple[Counts, Counts]:
-    """The table at a threshold, and the same table of squared weights."""
-
-    def cells(s: Steps) -> Array:
-        cut = np.count_nonzero(flags(s.scores(), threshold))
-        tallies = np.array([s.pos, s.neg, *(s.squares or (s.pos, s.neg))])
-        return np.array([tallies[:, :cut].sum(1), tallies[:, cut:].sum(1)])
-
-    (tp, fp, tp2, fp2), (fn, tn, fn2, tn2) = np.sum(blocks.map(cells), axis=0)
-    return Counts(tp, fp, fn, tn), Counts(tp2, fp2, fn2, tn2)
 
 
 def outline(
@@ -86,7 +65,7 @@ def outline(
 
     scores, tp, fp, squares = zip(*blocks.map(sample), strict=True)
     running = None
-    if squares[0] is not None:
+    if all(part is not None for part in squares):
         running = np.cumsum(np.hstack([np.diff(part, prepend=0) for part in squares]), axis=1)
     whole = Outline(np.concatenate(scores), np.concatenate(tp), np.concatenate(fp), blocks.totals)
     held = np.diff(whole.tp + whole.fp, prepend=0) > 0
@@ -120,36 +99,46 @@ def gather_steps(
         kind = object if pieces[0].dtype.kind in "iu" else pieces[0].dtype
         return np.concatenate([np.array([first[at]], kind), *pieces])
 
+    if not blocks.fits_in_memory:
+        raise InputError("This sweep is too large to be gathered whole. Use `sweep.thinned()`.")
     parts = blocks.map(held)
     return threads.each(join, range(len(parts[0])))
+
+
+def _tallies(s: Steps) -> list[Array]:
+    return [s.scores(), s.pos, s.neg, *(s.squares or ())]
+
+
+def fused(blocks: Sorted) -> Sorted:
+    """The same steps as one block."""
+    scores, pos, neg, *squares = gather_steps(blocks, _tallies)
+    part = Tallied(scores, pos, neg, (squares[0], squares[1]) if squares else None)
+    return Sorted([part], blocks.totals, blocks.above)
 
 
 def merged(sweeps: Sequence[Blocks]) -> Sorted:
     """The sweep of the rows of several sweeps together."""
 
     def read(s: Steps) -> list[Array]:
-        return [s.scores(), s.pos, s.neg, *(s.squares or (s.pos, s.neg))]
+        return _tallies(s._replace(squares=s.squares or (s.pos, s.neg)))
 
     scores, pos, neg, pos2, neg2 = zip(*(gather_steps(each, read) for each in sweeps), strict=True)
-    kind = next((each.dtype for each in scores if each.dtype.kind in "iu"), None)
-    if kind is not None and all(np.array_equal(each, each.astype(kind)) for each in scores):
-        scores = tuple(each.astype(kind) for each in scores)
     mass, square = np.concatenate(pos + neg), np.concatenate(pos2 + neg2)
     rows = mass.nonzero()[0]
-    ordering = Ordering(np.concatenate(scores + scores).take(rows))
+    ordering = Ordering(joined(scores + scores).take(rows))
     cases = sum(each.totals.cases for each in sweeps)
     return ordering.sweep(rows < len(mass) // 2, mass.take(rows), square.take(rows), cases)
 
 
 def histogram(blocks: Blocks, bins: int = 40) -> tuple[Array, Array]:
     """Bin edges, and each class's shares (positives first). Far outliers fall in the end bins."""
-    marks = outline(blocks, np.array([0.002, 0.998, *np.linspace(0.1, 0.9, 9)]))
+    marks = outline(blocks, np.array([0.02, 0.98, *np.linspace(0.1, 0.9, 9)]))
     scores, reached = (
         marks.scores.astype(np.float64),
         np.maximum(marks.tp / marks.tp[-1], marks.fp / marks.fp[-1]),
     )
     remaining = np.minimum(marks.tp / marks.tp[-1], marks.fp / marks.fp[-1])
-    inside = np.isfinite(scores) & (reached >= 0.002) & (np.append(0, remaining[:-1]) < 0.998)
+    inside = np.isfinite(scores) & (reached >= 0.02) & (np.append(0, remaining[:-1]) < 0.98)
     low, high = np.clip(
         [scores[inside].min(), scores[inside].max()] if inside.any() else [0, 0], -1e300, 1e300
     )

@@ -1,5 +1,6 @@
 """One model's scores, and the choice of the quickest exact way to sweep them."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -42,5 +43,22 @@ class Scores:
             if blocks is not None:
                 return blocks
         square = design.square if indexed else None
-        cases = None if design.weight is None else design.cases(truth.shape[-1])
+        cases = None
+        if design.weight is not None:  # A row of no weight is absent.
+            cases = design.cases(np.count_nonzero(design.weight, axis=-1))
         return self.ordering.sweep(truth, design.mass, square, cases)
+
+
+def alike(parts: Sequence[Array]) -> Sequence[Array]:
+    """Arrays of scores in one type, without rounding large integers where that can be helped."""
+    if len({part.dtype for part in parts}) == 1:
+        return parts
+    whole = next((part.dtype for part in parts if part.dtype.kind in "iu"), None)
+    with np.errstate(invalid="ignore"):
+        if whole is None or not all(np.array_equal(part, part.astype(whole)) for part in parts):
+            whole = np.result_type(*{part.dtype for part in parts})
+    return [part.astype(whole, copy=False) for part in parts]
+
+
+def joined(parts: Sequence[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate(alike(parts))

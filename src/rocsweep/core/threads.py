@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
 from functools import cache
+from math import inf
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from rocsweep.core.errors import InputError
@@ -36,13 +37,13 @@ def _pool(process: int, workers: int) -> "ThreadPoolExecutor":
     return ThreadPoolExecutor(workers, thread_name_prefix="rocsweep")
 
 
-def each(work: Callable[[Item], Out], items: Sequence[Item]) -> list[Out]:
-    """`[work(item) for item in items]`, on several threads.
+def each(work: Callable[[Item], Out], items: Sequence[Item], size: float = inf) -> list[Out]:
+    """`[work(item) for item in items]`, on several threads if it covers `size` values and that is many.
 
     The caller works too, and waits only for helpers that have started, so calls may nest and may
     come from many threads at once.
     """
-    if len(items) < 2 or (threads := available()) == 1:
+    if len(items) < 2 or size < BLOCK or (threads := available()) == 1:
         return [work(item) for item in items]
     results: list[Any] = [None] * len(items)
     waiting = deque(enumerate(items))

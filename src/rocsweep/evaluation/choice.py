@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from rocsweep.core.errors import InputError, listing
-from rocsweep.inference.binary import Binary, TwoClasses
+from rocsweep.inference.binary import Binary, Summary
 from rocsweep.inputs.roles import listed
 from rocsweep.inputs.several import are_probabilities
 from rocsweep.inputs.study import Study
 from rocsweep.metrics import CATALOGUES, Metric
+from rocsweep.metrics.readings import Area
 
 PRESETS = {
     "ml": "auc average_precision accuracy error_rate balanced_accuracy precision recall f1 mcc",
@@ -34,11 +35,8 @@ MOST_ROWS = 10_000_000  # in a result
 
 def obstacle_to(metric: Metric, name: str, model: Any, study: Study) -> str | None:
     """Why the model cannot give the metric, or None."""
-    scores = (
-        model.blocks
-        if isinstance(model, TwoClasses) and not isinstance(model, Binary)
-        else getattr(model, "scores", None)
-    )
+    summary = isinstance(model, Summary)
+    scores = model.blocks if summary else getattr(model, "scores", None)
     if metric.family == "ordered classes":
         unordered = any(isinstance(c, str) for c in study.classes) and not study.facts.get(
             "ordered"
@@ -53,11 +51,14 @@ def obstacle_to(metric: Metric, name: str, model: Any, study: Study) -> str | No
         return None
     if scores is None:
         return f"{name} has hard predictions, and this needs `score` or `probabilities`"
+    binned = study.facts.get("engine") == "bins" and metric.family == "scores"
+    if binned and not isinstance(metric.formula(), Area):
+        return "with `bins`, only areas and count metrics have a guaranteed error"
     if metric.family == "class probabilities" and not are_probabilities(scores):
         return f"the rows of {name} are not probabilities that sum to 1. For logits, apply a softmax first"
     if metric.family == "probabilities":
-        if isinstance(model, TwoClasses) and not isinstance(model, Binary):
-            return "it needs all rows in memory at once"
+        if summary:
+            return f"the {study.facts['engine']} engine does not support it"
         if name in study.lower:
             return f"{name} is in `lower`, so it is not the probability of being positive"
         low, high = (

@@ -3,15 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from rocsweep.core.errors import InputError
 from rocsweep.core.types import Label
 from rocsweep.evaluation import gate
 from rocsweep.evaluation.assemble import assemble, measure_all, pairs_of
+from rocsweep.evaluation.beyond_memory import study_of
 from rocsweep.evaluation.choice import check_names, choose
 from rocsweep.evaluation.measure import Job, prepared
 from rocsweep.evaluation.result import Result
 from rocsweep.inference.fit import Inference
-from rocsweep.inputs.roles import Roles, gather
-from rocsweep.inputs.study import Study, build
+from rocsweep.inputs.roles import Roles
+from rocsweep.inputs.study import Study
 from rocsweep.metrics import CATALOGUES
 
 
@@ -96,7 +98,9 @@ def evaluate(
         drop_missing=drop_missing, sheet=sheet,
     )  # fmt: skip
     rules = {"at_least": at_least, "at_most": at_most, "no_worse": no_worse}
-    return judged(build(gather(data, roles), roles), inference, metrics, preset, baseline, rules)
+    return judged(
+        study_of(data, roles, inference, memory), inference, metrics, preset, baseline, rules
+    )
 
 
 def judged(
@@ -107,6 +111,10 @@ def judged(
     baseline: str | None,
     rules: Mapping[str, Mapping[str, float] | None],
 ) -> Result:
+    if study.facts.get("engine") == "bins" and inference.interval == "bootstrap":
+        raise InputError(
+            "The bootstrap needs the rows, and these are binned. Use the default interval."
+        )
     bars = gate.bars(CATALOGUES[study.task], **rules)
     chosen = choose(study, metrics, preset, [bar.metric for bar in bars])
     job = prepared(Job(study, chosen, inference, pairs_of(study, baseline, bars)))

@@ -12,7 +12,7 @@ from rocsweep.evaluation.ledger import COMPARISONS, RESULTS, Ledger
 from rocsweep.inference import bootstrap, comparisons
 from rocsweep.inference.binary import Binary, Summary
 from rocsweep.inference.comparisons import Difference
-from rocsweep.inference.fit import Fit, Inference
+from rocsweep.inference.fit import Fit, Inference, cases
 from rocsweep.inference.intervals import Limits, limits
 from rocsweep.inputs.study import Study
 from rocsweep.metrics import Metric
@@ -43,16 +43,10 @@ class Findings:
         self.comparisons.extend(other.comparisons)
 
 
-def cases(model: Any) -> Numbers:
-    if isinstance(model, Summary):
-        return model.cases
-    return model.design.cases(model.strata.shape[-1])
-
-
 def measure(job: Job, models: Mapping[str, Any], place: Place) -> Findings:
     findings, errors = Findings(), job.inference.interval is not None
     rows = not any(isinstance(model, Summary) for model in models.values())
-    alike = not job.study.facts.get("lacking")
+    alike = not (rows and job.study.facts.get("lacking"))
     fits = {name: model.fit(job.metrics, errors=errors) for name, model in models.items()}
     draws: dict[str, list[Array]] = {}
     if job.inference.interval == "bootstrap" and rows:

@@ -75,10 +75,13 @@ def on_values(job: Job, results: pl.DataFrame, tables: Mapping[str, Confusion]) 
                 f"The AUC of {model} is below chance; reversed scores would give "
                 f"{wording.number(1 - value)}. If they run the other way, {mend}, or check `positive`."
             )
-    if tables and ("accuracy" in values or "error_rate" in values):
+    accuracies = [*values.get("accuracy", {}).values()]
+    accuracies += [1 - rate for rate in values.get("error_rate", {}).values()]
+    if tables and accuracies:
         table = next(iter(tables.values()))
         share = table.sizes.max() / table.sizes.sum()
-        if share >= (0.6 if len(table.classes) == 2 else 0.5):
+        # It flatters if one class dominates, or if no model is even halfway from that to perfect.
+        if share >= 0.75 or (share >= 0.55 and max(accuracies) < (1 + share) / 2):
             yield (
                 f"Accuracy flatters here: always predicting {table.classes[table.sizes.argmax()]} "
                 f"would score {wording.number(share)}. Prefer balanced_accuracy or mcc."

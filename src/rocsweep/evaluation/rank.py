@@ -104,12 +104,12 @@ def rank(
         rules = replace(rules, ties=ties or "expected")
     if gain == "exponential" and judged.judgements.grade.max(initial=0) > 500:
         raise InputError("Grades above 500 are too large for exponential gain. Use linear gain.")
-    matches, remarks = {}, []
+    matches, coverage, remarks = {}, {}, list[str]()
     for name, run in listings:
         matches[name] = matching.match(judged, run)
+        coverage[name] = {"tag": run.tag, **_coverage(matches[name], judged, rules)}
         remarks += _on_overlap(name, judged, run, matches[name])
     models = {name: _run(found, judged, rules) for name, found in matches.items()}
-    coverage = {name: _coverage(found, judged, rules) for name, found in matches.items()}
     facts = {
         "task": "ranking",
         "source": judged.name,

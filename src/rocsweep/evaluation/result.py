@@ -95,6 +95,7 @@ class Result:
     gate: Gate | None
     confusions: Mapping[str, Confusion]
     job: Job  # the models and metrics behind the rows, from which figures are drawn
+    _sweeps: dict[str, Sweep] = field(default_factory=dict)  # kept, so that each is thinned once
 
     @property
     def notes(self) -> list[str]:
@@ -144,7 +145,8 @@ class Result:
                 f"{name} has no sweep: that needs scores and, of several classes, a `label`."
             )
         weighted = "weight" in study.facts or held.prevalence is not None
-        return Sweep(held.blocks, classes, weighted, name in study.lower, held)
+        made = Sweep(held.blocks, classes, weighted, name in study.lower, held)
+        return made if label is not None else self._sweeps.setdefault(name, made)
 
     def reliability(self, model: str | None = None) -> pl.DataFrame:
         """In ten bins of probability: the mean predicted, the rate observed, and its interval."""

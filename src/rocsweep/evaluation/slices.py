@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from rocsweep.core import threads
+from rocsweep.core.ordering import rows_by_group
 from rocsweep.core.types import Array
 from rocsweep.evaluation.ledger import Ledger
 from rocsweep.evaluation.measure import Findings, Job, Place, measure, record_differences
@@ -19,22 +20,6 @@ from rocsweep.progress import progress
 
 MOST_COMPARED = 8  # Up to this many slices, every pair is compared.
 MEAN_OF_FOLDS = "mean"
-
-
-def rows_by_group(codes: Array, groups: int) -> tuple[Array, Array]:
-    """The rows in order of group, and where each group starts, with the end as a last entry."""
-    bits = len(codes).bit_length()
-    keys = np.empty(len(codes), np.int64)
-
-    def pack(rows: slice) -> None:
-        np.left_shift(codes[rows], bits, out=keys[rows], dtype=np.int64)
-        keys[rows] |= np.arange(rows.start, rows.stop)
-
-    threads.in_blocks(pack, len(keys))
-    threads.sort_in_place(keys)
-    starts = keys.searchsorted(np.arange(groups + 1) << bits)
-    keys &= (1 << bits) - 1
-    return keys, starts
 
 
 def _batches(sizes: Array, room: int) -> Iterator[Array]:
@@ -51,11 +36,34 @@ def _batches(sizes: Array, room: int) -> Iterator[Array]:
 
 def measure_groups(job: Job, grouping: Grouping, first: int) -> Findings:
     """The groups' rows take positions from `first` on."""
-    labels = np.array(grouping.labels, object)
-    order, starts = rows_by_group(grouping.codes, len(labels))
-    sizes, models = np.diff(starts), job.study.models
     if grouping.role == "fold":
         job = replace(job, pairs=())
+    compared, parts = 2 <= len(grouping.labels) <= MOST_COMPARED, grouping.models
+    if parts:
+        findings = Findings()
+        for at, (label, models) in enumerate(zip(grouping.labels, parts, strict=True)):
+            findings.extend(measure(job, models, Place(first + at, label)))
+    else:
+        order, starts = rows_by_group(grouping.codes, len(grouping.labels))
+        findings = _measure_in_batches(job, grouping, order, starts, first)
+        members = np.split(order, starts[1:-1]) if compared and grouping.role == "by" else []
+        parts = [
+            {name: model.take(rows) for name, model in job.study.models.items()} for rows in members
+        ]
+    last = first + len(grouping.labels)
+    if grouping.role == "fold":
+        _mean_of_folds(job, findings.results, last)
+    elif compared:
+        for name in job.study.models:
+            own = [models[name] for models in parts]
+            _compare_groups(job, name, own, grouping, findings.comparisons, last)
+    return findings
+
+
+def _measure_in_batches(
+    job: Job, grouping: Grouping, order: Array, starts: Array, first: int
+) -> Findings:
+    labels, sizes, models = np.array(grouping.labels, object), np.diff(starts), job.study.models
     width = 1 if job.study.task == "binary" else len(job.study.classes)
     room = 0 if job.inference.interval == "bootstrap" else 2 * threads.BLOCK // min(width, 64)
 
@@ -77,13 +85,6 @@ def measure_groups(job: Job, grouping: Grouping, first: int) -> Findings:
     with progress(f"Slices by {grouping.name}", len(order)) as advance:
         for batch in threads.each(measure_batch, list(_batches(sizes, room))):
             findings.extend(batch)
-    last = first + len(labels)
-    if grouping.role == "fold":
-        _mean_of_folds(job, findings.results, last)
-    elif 2 <= len(labels) <= MOST_COMPARED:
-        for name, model in models.items():
-            parts = [model.take(rows) for rows in np.split(order, starts[1:-1])]
-            _compare_groups(job, name, parts, grouping, findings.comparisons, last)
     return findings
 
 

@@ -14,14 +14,14 @@ from rocsweep.core.types import Label
 from rocsweep.evaluation import gate, wording
 from rocsweep.evaluation.assemble import assemble, measure_all, pairs_of
 from rocsweep.evaluation.choice import check_names, choose
-from rocsweep.evaluation.measure import Findings, Job, cases, prepared
+from rocsweep.evaluation.measure import Findings, Job, prepared
 from rocsweep.evaluation.result import Result
 from rocsweep.inference import bootstrap, cutoffs
 from rocsweep.inference.binary import Binary
 from rocsweep.inference.cutoffs import Goal, Limit
-from rocsweep.inference.fit import Inference
+from rocsweep.inference.fit import Inference, cases
 from rocsweep.inference.intervals import limits
-from rocsweep.inputs.roles import Roles, gather, listed
+from rocsweep.inputs.roles import Roles, gather, listed, opened
 from rocsweep.inputs.study import Study, build
 from rocsweep.metrics import BINARY, Metric, costs
 
@@ -99,7 +99,7 @@ def threshold(
         raise InputError(f"The `budget` is {budget}. Give the number of rows that may be flagged.")
     if budget is not None and maximize is minimize is fp_cost is None and not floors:
         goal = Goal(BINARY["recall"], 1)
-    study = build(gather(data, roles), roles)
+    study = build(gather(*opened(data, roles), roles), roles)
     if study.task != "binary":
         raise InputError("A threshold is chosen for one column of truth with two classes.")
     models, goals, rule = {}, {}, _in_words(goal, budget, confidence)

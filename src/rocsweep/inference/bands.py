@@ -8,7 +8,7 @@ import numpy as np
 
 from rocsweep.core.counts import Counts
 from rocsweep.core.errors import InputError
-from rocsweep.core.outline import outline, spread, table_at
+from rocsweep.core.outline import outline, spread
 from rocsweep.core.types import Array, Numbers
 from rocsweep.inference.binary import Binary, Summary, TwoClasses
 from rocsweep.inference.fit import Inference
@@ -47,7 +47,7 @@ def band(model: TwoClasses, x: Metric, y: Metric, level: float) -> Band:
     if not (isinstance(model, Binary) and model.design.cluster is not None):
         assert model.blocks is not None
         steps = outline(model.blocks, spread(1000, 1 / model.blocks.totals.cases)).blocks()
-        model = Summary(steps, *table_at(steps, np.inf), prevalence=model.prevalence)
+        model = Summary(steps, *steps.tables_at(np.inf), prevalence=model.prevalence)
     inference = Inference(level=level)
     found = [limits(fit, y, inference) for fit in model.fit(metrics, errors=True)]
     return Band(

@@ -8,21 +8,20 @@ from typing import Self
 
 import numpy as np
 
-from rocsweep.core.blocks import Blocks, column
+from rocsweep.core.blocks import Blocks, column, flags
 from rocsweep.core.counts import Counts, cells, tabulate, tally
 from rocsweep.core.design import Design
 from rocsweep.core.ordering import pick
-from rocsweep.core.outline import flags
 from rocsweep.core.scores import Scores
 from rocsweep.core.types import Array, Numbers
 from rocsweep.inference import sweeps, tables, variance
 from rocsweep.inference.fit import Error, Fit
 from rocsweep.metrics import Metric
+from rocsweep.metrics.counts import NO_ROWS
 from rocsweep.metrics.probabilities import Forecasts
 from rocsweep.metrics.readings import Area, Found, Reading, read
 
 NO_THRESHOLD = "there is no threshold"
-NO_ROWS_HERE = "it needs the rows, which this engine does not gather"
 
 
 class TwoClasses(ABC):
@@ -70,7 +69,8 @@ class TwoClasses(ABC):
 
     def _fit_readings(self, metrics: Sequence[Metric], errors: bool) -> list[Fit]:
         blocks = self.blocks
-        assert blocks is not None
+        if blocks is None:
+            return [Fit(np.float64("nan"), NO_ROWS)] * len(metrics)
         readings: list[Reading] = [metric.formula() for metric in metrics]
         found = list(zip(readings, read(blocks, readings), strict=True))
         fits = [
@@ -114,7 +114,7 @@ class TwoClasses(ABC):
         return Error(total, size, rows, source="delong", within_classes=True)
 
     def _fit_rows(self, metric: Metric, errors: bool) -> Fit:
-        return Fit(np.float64("nan"), NO_ROWS_HERE)
+        raise NotImplementedError(f"{metric.name} needs the rows")
 
     def _cell_rows(self) -> Callable[[Counts], Array] | None:
         return None
@@ -147,7 +147,7 @@ class Summary(TwoClasses):
 
     @property
     def decides(self) -> bool:
-        return self.sweep is None or self.threshold is not None
+        return self.threshold is not None
 
 
 @dataclass(frozen=True)

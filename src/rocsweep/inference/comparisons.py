@@ -8,7 +8,7 @@ import numpy as np
 from rocsweep.core.design import Design
 from rocsweep.core.types import Array, Numbers
 from rocsweep.inference.distributions import critical, two_sided_p
-from rocsweep.inference.fit import Error, Fit, Inference, Model
+from rocsweep.inference.fit import Error, Fit, Inference, Model, cases
 from rocsweep.inference.intervals import as_proportion
 from rocsweep.inference.variance import cluster_sums, covariance
 from rocsweep.metrics import Metric
@@ -135,7 +135,8 @@ def unpaired(
     fits: tuple[Fit, Fit], models: tuple[Model, Model], metric: Metric, inference: Inference
 ) -> Difference:
     """Compare a metric on two sets of rows by Welch's test, as pROC does for the AUC."""
-    (a, b), designs = fits, (models[0].design, models[1].design)
+    a, b = fits
+    designs = (models[0].design, models[1].design) if hasattr(models[0], "design") else None
     difference = a.value - b.value
     if a.error is None or b.error is None:
         return Difference(difference)
@@ -144,8 +145,8 @@ def unpaired(
         for fit, error in ((a, a.error), (b, b.error))
     ]
     variance = parts[0] + parts[1]
-    if designs[0].cluster is None:
-        sizes = [model.design.cases(len(model.strata)) - 1 for model in models]
+    if designs is None or designs[0].cluster is None:
+        sizes = [cases(model) - 1 for model in models]
         df = variance**2 / (parts[0] ** 2 / sizes[0] + parts[1] ** 2 / sizes[1])
     else:
         variance *= 1 - 2 * _cluster_correlation((a.error, b.error), designs)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import inf
-from typing import Literal, Protocol, Self
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 
@@ -94,3 +94,8 @@ class Model(Protocol):
     def under(self, design: Design) -> Self: ...
 
     def fit(self, metrics: Sequence[Metric], *, errors: bool) -> list[Fit]: ...
+
+
+def cases(model: Any) -> Numbers:
+    """The observations behind a model, whether it has its rows or only a summary of them."""
+    return model.design.cases(model.strata.shape[-1]) if hasattr(model, "design") else model.cases

@@ -9,11 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from rocsweep.core import threads
+from rocsweep.core.blocks import flags
 from rocsweep.core.counts import Cells, Counts, cross, one_against_rest, tabulate
 from rocsweep.core.design import Design
 from rocsweep.core.errors import listing
 from rocsweep.core.ordering import pick
-from rocsweep.core.outline import flags
 from rocsweep.core.scores import Scores
 from rocsweep.core.types import Array, Label, Numbers
 from rocsweep.inference import tables, variance
@@ -22,6 +22,20 @@ from rocsweep.inference.fit import Error, Fit
 from rocsweep.metrics import BINARY, Metric
 from rocsweep.metrics.classes import Pooled, Predictions
 from rocsweep.metrics.ratio import Proportion, Ratio, Tally, gradient
+
+
+def by_class(matrix: Array) -> Array:
+    """The array with its last axis first, and each class's values side by side in memory."""
+    moved = np.moveaxis(matrix, -1, 0)
+    if moved.flags.c_contiguous or matrix.ndim > 2:
+        return np.ascontiguousarray(moved)
+    columns, height = np.empty(moved.shape, matrix.dtype), max(threads.BLOCK // len(moved), 16)
+
+    def transpose(at: int) -> None:  # A strip at a time stays in cache.
+        columns[:, at : at + height] = moved[:, at : at + height]
+
+    threads.each(transpose, range(0, len(matrix), height))
+    return columns
 
 
 @dataclass(frozen=True)
@@ -75,10 +89,14 @@ class Several(ABC):
         held = (self.truth, self.predicted if self.scores is None else self.scores)
         return [c for each in held if each is not None for c in each.reshape(len(each), -1).T]
 
+    @cached_property
+    def _class_scores(self) -> Array | None:
+        return None if self.scores is None else by_class(self.scores)
+
     def binary(self, k: int, *, paired: bool = False) -> Binary:
         """Class `k` against the rest."""
         truth, predicted = self.indicators(k)
-        scores = None if self.scores is None else Scores(np.ascontiguousarray(self.scores[..., k]))
+        scores = None if self._class_scores is None else Scores(self._class_scores[k])
         return Binary(truth, scores, None, predicted, self.design, paired=paired)
 
     @np.errstate(all="ignore")
@@ -219,9 +237,8 @@ class Several(ABC):
     def _mean_of_fits(self, fits: Sequence[Fit], weights: Numbers, by_size: bool = False) -> Fit:
         values = np.stack([fit.value for fit in fits], axis=-1)
         undefined = np.isnan(values)
-        weights = ~undefined * weights
+        value, weights = mean_of_classes(values, weights)
         total = weights.sum(-1, keepdims=True)
-        value = np.where(weights > 0, weights * values, 0).sum(-1) / total[..., 0]
         note, first = self._note(np.zeros_like(undefined), undefined), fits[0].error
         if first is None:
             return Fit(value, fits[0].undefined, note=note)
@@ -289,6 +306,12 @@ class Several(ABC):
             spread, fit.error.size, lambda: influence, fit.error.scale, bias=fit.error.bias
         )
         return replace(fit, error=error)
+
+
+def mean_of_classes(values: Array, weights: Numbers) -> tuple[Numbers, Array]:
+    """The weighted mean of the values that are defined, and the weights that it used."""
+    weights = ~np.isnan(values) * weights
+    return np.where(weights > 0, weights * values, 0).sum(-1) / weights.sum(-1), weights
 
 
 def _size_of_mean(sizes: Array, weights: Array) -> Numbers:
@@ -392,7 +415,7 @@ class ManyLabels(Several):
     @cached_property
     def tables(self) -> tuple[Counts, Counts]:
         said = np.zeros_like(self.truth) if self.predicted is None else self.predicted
-        by_label = [np.ascontiguousarray(np.moveaxis(each, -1, 0)) for each in (self.truth, said)]
+        by_label = [by_class(self.truth), by_class(said)]
 
         def count(mass: Array | None) -> Counts:
             each = [tabulate(*pair, mass) for pair in zip(*by_label, strict=True)]

@@ -92,7 +92,6 @@ def _offsets(passed: Array, mass: Array, moment: Array, *, centre: bool) -> Arra
 def variances(blocks: Blocks, influences: Sequence[StepInfluence]) -> list[tuple[Numbers, Numbers]]:
     """The variance of each reading that is due to the positives, and to the negatives."""
 
-    @np.errstate(all="ignore")
     def moments(s: Steps) -> Array:
         found = []
         masses, squares = (s.pos, s.neg), s.squares or (s.pos, s.neg)

@@ -13,8 +13,10 @@ from rocsweep.inputs.numbers import as_amounts, as_scores, checked_design
 _UNWEIGHTED = Design()
 
 
-def aligned(truth: Any, other: Any, name: str, weight: Any) -> tuple[Column, Column, Design]:
-    """Two columns of equal length, and their weights."""
+def aligned(
+    truth: Any, other: Any, name: str, weight: Any, *, whole: bool = True
+) -> tuple[Column, Column, Design]:
+    """Two columns of equal length, and their weights: as given, unless these are the `whole` data."""
     columns = [as_column(truth, "truth"), as_column(other, name)]
     if weight is not None:
         columns.append(as_column(weight, "weight"))
@@ -26,7 +28,7 @@ def aligned(truth: Any, other: Any, name: str, weight: Any) -> tuple[Column, Col
     weights, missing = as_amounts(columns[2], "weight")
     if missing is not None:
         raise columns[2].refuse_missing(missing)
-    return columns[0], columns[1], checked_design(Design(weights))[0]
+    return columns[0], columns[1], checked_design(Design(weights))[0] if whole else Design(weights)
 
 
 def weighted_labels(
@@ -37,17 +39,17 @@ def weighted_labels(
     for column, missing in zip(columns, labels.missing, strict=True):
         if missing is not None:
             raise column.refuse_missing(missing)
-    if design.weight is None or design.weight.all():
+    if design.weight is None or design.weight.all() or not design.weight.any():
         return labels, design, None
     rows = design.weight.nonzero()[0]
     return labels.take(rows), design.take(rows), rows
 
 
 def scored(
-    truth: Any, score: Any, positive: Label, weight: Any
+    truth: Any, score: Any, positive: Label, weight: Any, *, whole: bool = True
 ) -> tuple[Array, Scores, Design, list[Label]]:
     """Boolean truth, scores, weights, and the names of the negative and the positive class."""
-    labelled, numbered, design = aligned(truth, score, "score", weight)
+    labelled, numbered, design = aligned(truth, score, "score", weight, whole=whole)
     scores, missing = as_scores(numbered)
     if missing is not None:
         raise numbered.refuse_missing(missing)

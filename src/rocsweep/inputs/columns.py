@@ -26,6 +26,7 @@ class Column:
     missing: Array | None = None
     place: Callable[[int], str] = position
     from_file: bool = False  # so spelling may vary, and text may stand for a number
+    repeats: Array | None = None  # the rows that each value stands for, in a summary
 
     def refuse(self, bad: Array, problem: str, remedy: str) -> InputError:
         """The error for the rows marked in `bad`."""
@@ -57,6 +58,8 @@ def to_numpy(data: Any) -> Array:
         data = data.get()
     elif hasattr(data, "toarray"):
         data = data.toarray()
+    elif hasattr(data, "__array_namespace__") and not isinstance(data, np.ndarray | np.generic):
+        data = np.from_dlpack(data, device="cpu")
     return np.asarray(data)
 
 
@@ -86,7 +89,7 @@ def as_column(data: Any, name: str) -> Column:
 def _from_sequence(data: Any, name: str) -> Column:
     listed = isinstance(data, list | tuple)
     if listed and data and isinstance(data[0], str):
-        return _coded(name, *factorise_objects(data))
+        return coded(name, *factorise_objects(data))
     values = to_numpy(data)
     if values.ndim == 2 and values.shape[1] == 1:
         values, listed = values[:, 0], False
@@ -99,14 +102,12 @@ def _from_sequence(data: Any, name: str) -> Column:
         masked = hasattr(data, "filled") and np.ma.is_masked(data)
         return Column(name, values, missing=np.ma.getmaskarray(data).ravel() if masked else None)
     if listed or values.dtype.kind in "OT":  # NumPy would turn a list's NaN into the text "nan".
-        return _coded(name, *factorise_objects(data if listed else values))
+        return coded(name, *factorise_objects(data if listed else values))
     codes, levels = factorise(values)
-    return _coded(
-        name, codes, (levels.astype(str) if levels.dtype.kind == "S" else levels).tolist()
-    )
+    return coded(name, codes, (levels.astype(str) if levels.dtype.kind == "S" else levels).tolist())
 
 
-def _coded(name: str, codes: Array, levels: list[Any]) -> Column:
+def coded(name: str, codes: Array, levels: list[Any]) -> Column:
     pandas = sys.modules.get("pandas")
     nulls = (None,) if pandas is None else (None, pandas.NA)
     absent = np.array([any(x is null for null in nulls) or x != x for x in levels], np.bool_)  # noqa: PLR0124
@@ -122,7 +123,7 @@ def _from_pandas(data: Any, name: str) -> Column:
         )
         return Column(name, values, missing=missing if missing.any() else None)
     codes, levels = data.factorize(use_na_sentinel=False)
-    return _coded(name, codes, levels.tolist())
+    return coded(name, codes, levels.tolist())
 
 
 def from_polars(series: Any, name: str) -> Column:

@@ -32,6 +32,10 @@ class File:
         with self.content.open("rb") as stream:
             return stream.read(_HEAD)
 
+    @property
+    def size(self) -> int:
+        return len(self.content) if isinstance(self.content, bytes) else self.content.stat().st_size
+
     def read(self) -> bytes:
         return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
 

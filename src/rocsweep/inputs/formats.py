@@ -29,6 +29,7 @@ class Sheet:
     first_row: int | None = None  # the number that an editor shows for the first row of data
     semicolons: bool = False
     notes: list[str] = field(default_factory=list)
+    size: int | None = None  # about how many rows, where counting them would mean reading them
     decoded: Callable[[], "Sheet"] | None = None  # for text that turns out not to be UTF-8
 
     def place(self, row: int) -> str:
@@ -114,6 +115,7 @@ def _delimited(file: File, wanted: Sequence[Any]) -> Sheet:
         True,
         lines + 1,
         separator == ";",
+        size=file.size * (file.head.count(b"\n") + 1) // len(file.head),
         decoded=lambda: _delimited(file.decoded(), wanted),
     )
 

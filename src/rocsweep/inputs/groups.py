@@ -1,7 +1,8 @@
 """Columns that sort rows into slices, folds or clusters."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ class Grouping:
     name: str
     codes: Array
     labels: list[str]
+    models: Sequence[Mapping[str, Any]] = ()  # of each group, where an engine has made them
 
 
 def grouping(role: str, parts: Sequence[Labels], *, titled: bool) -> Grouping:

@@ -8,6 +8,7 @@ import numpy as np
 
 from rocsweep.core import threads
 from rocsweep.core.counts import tally
+from rocsweep.core.design import Design
 from rocsweep.core.errors import InputError, counted, listing, nearest
 from rocsweep.core.types import Array, Label
 from rocsweep.inputs.codes import factorise, recode
@@ -38,8 +39,12 @@ class Labels:
     def described(self) -> str:
         """The classes with their numbers of rows, commonest first."""
         rows = sum(
-            tally(codes if missing is None else codes[~missing], len(self.classes))
-            for codes, missing in zip(self.codes, self.missing, strict=True)
+            tally(
+                codes,
+                len(self.classes),
+                Design(count=column.repeats).only(missing if missing is None else ~missing).count,
+            )
+            for column, codes, missing in zip(self.columns, self.codes, self.missing, strict=True)
         )
         assert isinstance(rows, np.ndarray)
         order = np.argsort(-rows, kind="stable")

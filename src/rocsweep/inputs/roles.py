@@ -13,7 +13,7 @@ from rocsweep.inputs.columns import Column, as_column, check_alignment, check_le
 from rocsweep.inputs.names import is_pattern, locate, matches
 
 if TYPE_CHECKING:
-    from rocsweep.inputs.tables import Wanted
+    from rocsweep.inputs.tables import Frame, Table, Wanted
 
 OUTPUTS = ("score", "predicted", "probabilities")
 AMOUNTS = ("weight", "count", "fp_cost", "fn_cost")
@@ -44,6 +44,7 @@ class Roles:
     fn_cost: Any = None
     drop_missing: bool = False
     sheet: str | int | None = None
+    per_class: bool = False  # two columns of probabilities stay two classes, with none positive
 
     @property
     def output(self) -> str:
@@ -208,13 +209,18 @@ def _of_arrays(argument: Any, role: str) -> Bundle:
     return Bundle([as_column(argument, name if name and isinstance(name, str) else role)])
 
 
-def gather(data: Any, roles: Roles) -> Gathered:
+def opened(data: Any, roles: Roles) -> "tuple[Frame | Table | None, Gathered]":
+    """The data, not read yet, and the plan of what to read from it."""
     if data is None:
-        return plan(roles, None).filled([])
+        return None, plan(roles, None)
     from rocsweep.inputs.tables import open_table
 
     table = open_table(data, names_in(roles), roles.sheet)
-    planned = replace(plan(roles, table.names, table.source), notes=table.notes)
-    check_alignment([("the data", data), *((role, getattr(roles, role)) for role in vars(roles))])
-    wanted = planned.wanted(roles.output)
-    return planned.filled(table.read(wanted) if wanted else [])
+    check_alignment([("the data", data), *vars(roles).items()])
+    return table, replace(plan(roles, table.names, table.source), notes=table.notes)
+
+
+def gather(table: "Frame | Table | None", planned: Gathered, roles: Roles) -> Gathered:
+    if table is None or not (wanted := planned.wanted(roles.output)):
+        return planned.filled([])
+    return planned.filled(table.read(wanted))

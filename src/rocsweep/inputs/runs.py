@@ -46,6 +46,7 @@ class Listing:
     name: str
     rows: pl.DataFrame
     place: Callable[[int], str]
+    tag: str | None = None  # the name that a TREC run gives itself
 
 
 def _bare(name: Any) -> str:
@@ -83,10 +84,8 @@ def _from_file(file: File, role: str, names: Names) -> Listing:
         headings = (re.split(r'\s*[,;\t|":]\s*', line) + line.split() for line in lines)
         query = next((x for each in headings if (x := usual_column(each, "query"))), names.query)
         if query is None or not any(query.casefold() in line.casefold() for line in lines):
-            rows = trec.read(file, role)
-            return _checked(
-                Listing(file.name, rows, lambda at: f"line {rows['line'][at]} of {file.name}")
-            )
+            rows, tag = trec.read(file, role), next(iter(trec.first_fields(file)[5:]), None)
+            return _checked(Listing(file.name, rows, lambda at: f"line {rows['line'][at]} of {file.name}", tag))
         wanted.append(query)
     return from_table(Table([open_sheet(file, wanted)]), role, names, file.name)
 

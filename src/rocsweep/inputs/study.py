@@ -23,7 +23,7 @@ from rocsweep.inputs.numbers import (
     default_threshold,
     reversed_scores,
 )
-from rocsweep.inputs.roles import AMOUNTS, Bundle, Gathered, Roles, listed
+from rocsweep.inputs.roles import AMOUNTS, Gathered, Roles, listed
 from rocsweep.inputs.rows import Attendance
 
 Task = Literal["binary", "classes", "labels", "ranking"]
@@ -89,13 +89,7 @@ def build(found: Gathered, roles: Roles) -> Study:
             f"The prevalence is {roles.prevalence}. Give a share, such as 0.02 for 2%."
         )
     design, costs = _design(found, attendance)
-    parts = {
-        role: [as_labels([c], groups=True, most=MOST_GROUPS) for c in found.others[role].columns]
-        for role in ("by", "fold")
-        if role in found.others
-    }
-    for part in (each for several_parts in parts.values() for each in several_parts):
-        attendance.missing(part.columns[0], part.missing[0])
+    parts = read_groups(found, attendance)
     if len(found.truth.columns) > 1:
         task, models, classes, notes = "labels", *_labels(found, roles, attendance)
     else:
@@ -135,12 +129,28 @@ def build(found: Gathered, roles: Roles) -> Study:
     return Study(task, models, classes, facts, [*found.notes, *notes], lower, groupings, costs)
 
 
-def _design(found: Gathered, attendance: Attendance) -> tuple[Design, dict[str, Array]]:
-    amounts, cluster = {}, None
+def read_groups(found: Gathered, attendance: Attendance) -> dict[str, list[Labels]]:
+    parts = {
+        role: [as_labels([c], groups=True, most=MOST_GROUPS) for c in found.others[role].columns]
+        for role in ("by", "fold")
+        if role in found.others
+    }
+    for part in (each for several_parts in parts.values() for each in several_parts):
+        attendance.missing(part.columns[0], part.missing[0])
+    return parts
+
+
+def read_amounts(found: Gathered, attendance: Attendance) -> dict[str, Array]:
+    amounts = {}
     for role in (each for each in AMOUNTS if each in found.others):
         (column,) = found.others[role].columns
         amounts[role], missing = as_amounts(column, role.split("_")[-1], whole=role == "count")
         attendance.missing(column, missing)
+    return amounts
+
+
+def _design(found: Gathered, attendance: Attendance) -> tuple[Design, dict[str, Array]]:
+    amounts, cluster = read_amounts(found, attendance), None
     design, weightless = checked_design(
         Design(amounts.pop("weight", None), amounts.pop("count", None))
     )
@@ -182,8 +192,13 @@ def _labels(
     return models, classes, []
 
 
-def _read_labels(found: Gathered, roles: Roles, attendance: Attendance) -> Labels:
-    """The truth, then any hard predictions, with missing and excluded rows noted."""
+def read_labels(
+    found: Gathered, roles: Roles, attendance: Attendance, *, whole: bool = True
+) -> Labels:
+    """The truth, then any hard predictions, with missing and excluded rows noted.
+
+    Unless these are the `whole` data, a label to be excluded need not occur.
+    """
     hard = found.models if roles.output == "predicted" else {}
     columns = [*found.truth.columns, *(each.columns[0] for each in hard.values())]
     plain = (
@@ -196,7 +211,7 @@ def _read_labels(found: Gathered, roles: Roles, attendance: Attendance) -> Label
     labels = as_labels(columns)
     owners = [None, *(_owner(found, name) for name in hard)]
     for label in listed(roles.exclude):
-        if (at := labels.find(label)) is None:
+        if (at := labels.find(label)) is None and whole:
             raise InputError(
                 f"{label!r} is to be excluded, but the labels are {labels.described()}."
             )
@@ -213,9 +228,8 @@ def _read_labels(found: Gathered, roles: Roles, attendance: Attendance) -> Label
 def _classes(
     found: Gathered, roles: Roles, attendance: Attendance
 ) -> tuple[Task, dict[str, Any], list[Label], list[str]]:
-    labels, names, outputs = _read_labels(found, roles, attendance), list(found.models), {}
-    for name, bundle in found.models.items() if roles.output != "predicted" else ():
-        outputs[name] = _numbers(bundle, attendance, _owner(found, name))
+    labels, names = read_labels(found, roles, attendance), list(found.models)
+    outputs = read_numbers(found, roles, attendance)
     kept = attendance.kept()
     if kept is not None or attendance.lacking:
         rows = np.arange(attendance.rows) if kept is None else kept
@@ -231,7 +245,7 @@ def _classes(
         two = len(classes) == 2 and all(
             several.are_probabilities(m.scores) for m in models.values()
         )
-        if not (two and has_convention(classes)) and roles.positive is None:
+        if roles.per_class or (not (two and has_convention(classes)) and roles.positive is None):
             return "classes", models, classes, labels.notes
         labels = replace(labels, codes=[models[names[0]].truth], classes=classes)
         at, _ = positive_class(labels, roles.positive, rest=roles.rest)
@@ -254,12 +268,16 @@ def _is(codes: Array, at: int, classes: int) -> Array:
     return recode(codes, np.arange(classes) == at)
 
 
-def _numbers(bundle: Bundle, attendance: Attendance, owner: str | None) -> Any:
-    if len(bundle.columns) > 1:
-        return several.numbers(bundle, attendance, owner)
-    scores, missing = as_scores(bundle.columns[0])
-    attendance.missing(bundle.columns[0], missing, owner)
-    return scores
+def read_numbers(found: Gathered, roles: Roles, attendance: Attendance) -> dict[str, Any]:
+    """Each model's `Scores`, or its matrix if it has a column for each class."""
+    outputs: dict[str, Any] = {}
+    for name, bundle in found.models.items() if roles.output != "predicted" else ():
+        if len(bundle.columns) > 1:
+            outputs[name] = several.numbers(bundle, attendance, _owner(found, name))
+        else:
+            outputs[name], missing = as_scores(bundle.columns[0])
+            attendance.missing(bundle.columns[0], missing, _owner(found, name))
+    return outputs
 
 
 def _take(output: Any, rows: Array) -> Any:

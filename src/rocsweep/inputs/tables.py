@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -52,6 +53,13 @@ class Table:
         self.names: list[Any] = sheets[0].names
         self.source = listing((sheet.name for sheet in sheets), 3)
         self.notes = [note for sheet in sheets for note in sheet.notes][:1]
+
+    @cached_property
+    def estimated_rows(self) -> int:
+        with reading(self.source):
+            return sum(
+                each.size or each.scan(()).select(pl.len()).collect().item() for each in self.sheets
+            )
 
     def read(self, wanted: Sequence[Wanted]) -> list[Column]:
         return self._columns(self.rows(wanted))

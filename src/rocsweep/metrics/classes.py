@@ -32,6 +32,7 @@ class Pooled:
     terms: Callable[[Counts], tuple[Numbers, ...]]
     finish: Callable[..., Ratio]
 
+    @np.errstate(all="ignore")
     def ratio(self, tables: Counts) -> Ratio:
         return self.finish(*(term.sum(-1) for term in self.terms(tables)))
 

@@ -24,6 +24,19 @@ SLACK = 1e-13
 Condition: TypeAlias = Callable[[Counts, Numbers], Numbers]
 
 
+def _sum(values: Numbers) -> Numbers:
+    """Along the steps, wherever they are: the array API has the function but not the method."""
+    if hasattr(values, "sum"):
+        return values.sum(-1)
+    return values.__array_namespace__().sum(values, axis=-1)
+
+
+def share_of(part: Numbers, whole: Numbers) -> Numbers:
+    """`part / whole` held from 0 to 1, where the whole may be nothing."""
+    share = part / (whole + TINY)
+    return share.clip(0, 1) if hasattr(share, "clip") else share.__array_namespace__().clip(share, 0.0, 1.0)
+
+
 class Influence(NamedTuple):
     """How much one more positive or negative at each step would move a metric."""
 
@@ -52,9 +65,9 @@ class Area:
     def partial(self, s: Steps) -> tuple[Numbers, Numbers]:
         credit = self.credit(s)
         if isinstance(s.pos, float):
-            return credit.part.sum(-1) * s.pos, credit.of * (s.pos * credit.part.shape[-1])
+            return _sum(credit.part) * s.pos, credit.of * (s.pos * credit.part.shape[-1])
         # Summed alike, the two are equal to the last bit when every credit is full.
-        return (s.pos * credit.part).sum(-1), (s.pos * credit.of).sum(-1)
+        return _sum(s.pos * credit.part), _sum(s.pos * credit.of)
 
     def finish(self, partials: Sequence[tuple[Numbers, Numbers]], totals: Totals) -> Found:
         earned, possible = partials[0]
@@ -78,7 +91,7 @@ class Crossing:
     def passed(self, s: Steps) -> Numbers:
         """The share of each step that lies before the point."""
         start, stop = (self.where(table, s.totals.cases) for table in (s.before, s.counts))
-        return np.clip(-start / (np.maximum(stop - start, 0) + TINY), 0, 1)
+        return share_of(-start, np.maximum(stop - start, 0))
 
     def partial(self, s: Steps) -> tuple[Numbers, Numbers]:
         share = self.passed(s)

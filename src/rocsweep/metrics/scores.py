@@ -21,7 +21,7 @@ from rocsweep.metrics.counts import (
 )
 from rocsweep.metrics.declaration import BINARY, SIGNED
 from rocsweep.metrics.ratio import Ratio
-from rocsweep.metrics.readings import TINY, Area, Best, Crossing, Influence
+from rocsweep.metrics.readings import TINY, Area, Best, Crossing, Influence, share_of
 
 metric = BINARY.family("scores")
 
@@ -84,7 +84,7 @@ def partial_auc(limit: float = 0.1) -> Area:
     def room(s: Steps) -> tuple[Numbers, Numbers]:
         """The negatives allowed after those above each step, and the share of the step that fits."""
         left = limit * s.totals.negatives - (s.fp - s.neg)
-        return left, np.clip(left / (s.neg + TINY), 0, 1)
+        return left, share_of(left, s.neg)
 
     def outscored(s: Steps) -> Ratio:
         left, share = room(s)

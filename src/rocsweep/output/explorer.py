@@ -9,7 +9,6 @@ from rocsweep.core.types import Array
 from rocsweep.evaluation import wording
 from rocsweep.evaluation.result import Result
 from rocsweep.metrics import BINARY
-from rocsweep.output.figures.curves import bins
 from rocsweep.values.sweep import Sweep
 
 CELLS = ("tp", "fn", "fp", "tn")
@@ -24,7 +23,7 @@ def _points(x: Array, y: Array) -> str:
 def explorer(result: Result, model: str) -> dict[str, Any]:
     """The drawings, and the stops from left to right: real thresholds with their exact counts."""
     whole, held = result.sweep(model), result.job.study.models[model].threshold
-    edges, shares = bins(whole)
+    edges, shares = whole.histogram
     cases = whole.blocks.totals.cases
     steps = outline(whole.blocks, spread(100, 1 / cases), np.arange(min(cases, 150)) + 1, held)
     sweep = Sweep(steps.blocks(), whole.classes, whole.weighted, whole.lower)
@@ -50,6 +49,7 @@ def explorer(result: Result, model: str) -> dict[str, Any]:
         start = int(np.argmax(recall - value["fpr"]))
     else:
         start = max(int(np.count_nonzero(steps.scores >= held)) - 1, 0)
+    digits = 2 - int(np.floor(np.log10(edges[-1] - edges[0]) + 0.01))
     corners = np.repeat(np.linspace(0, 1, len(edges)), 2)
     return {
         "model": model,
@@ -59,7 +59,9 @@ def explorer(result: Result, model: str) -> dict[str, Any]:
         "shapes": [
             _points(corners, np.pad(np.repeat(side / shares.max() * 0.92, 2), 1)) for side in shares
         ],
-        "ticks": [f"{edge:.3g}" for edge in edges[:: (len(edges) - 1) // 4]],
+        "ticks": [
+            f"{round(edge, digits) + 0:g}" for edge in edges[:: (len(edges) - 1) // 4].tolist()
+        ],
         "roc": _points(np.append(0, value["fpr"]), np.append(0, recall)),
         "pr": _points(np.repeat(np.append(0, recall), 2)[1:-1], np.repeat(precision, 2)),
     }

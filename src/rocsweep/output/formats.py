@@ -79,7 +79,8 @@ def as_trec(result: Result) -> str:
         each = rows.filter(pl.col("group").is_not_null())
         for part in (each, means):
             if part is means:
-                lines.append(f"{'runid':22}\tall\t{visible(model)}")
+                tag = result.input["runs"][model]["tag"] or model
+                lines.append(f"{'runid':22}\tall\t{visible(tag)}")
             for metric, query, value in part.select("metric", "group", "value").iter_rows():
                 name = names[metric]
                 if query is None or name not in ("num_q", "gm_map"):

@@ -1,13 +1,22 @@
 """One call from arrays to a number, a sweep or a confusion matrix."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from rocsweep.core.blocks import Blocks
 from rocsweep.core.counts import cross, tabulate
+from rocsweep.core.errors import InputError
 from rocsweep.core.types import Label
+from rocsweep.engines import device
+from rocsweep.inference.several import mean_of_classes
 from rocsweep.inputs import arrays, several
 from rocsweep.inputs.labels import positive_class, zero_one
+from rocsweep.inputs.roles import Roles, gather, opened
+from rocsweep.inputs.study import build
+from rocsweep.metrics import CLASSES
 from rocsweep.metrics import scores as declared
 from rocsweep.metrics.readings import read
 from rocsweep.values.confusion import Confusion
@@ -20,6 +29,8 @@ _AUC, _AVERAGE_PRECISION = declared.auc(), declared.average_precision()
 def _blocks(
     truth: Any, score: Any, positive: Label, weight: Any, *, errors: bool = False
 ) -> tuple[Blocks, list[Label]]:
+    if device.on_gpu(score) and (found := device.sweep(truth, score, positive, weight)):
+        return found
     actual, scores, design, classes = arrays.scored(truth, score, positive, weight)
     return scores.sweep(actual, design, indexed=errors and weight is not None), classes
 
@@ -32,6 +43,47 @@ def auc(truth: Any, score: Any, *, positive: Label = None, weight: Any = None) -
     """
     (found,) = read(_blocks(truth, score, positive, weight)[0], [_AUC])
     return as_number(max(found.value, 0), "auc", _AUC.undefined)
+
+
+def auc_ovr(
+    truth: Any,
+    scores: Any,
+    *,
+    classes: Sequence[Label] | None = None,
+    weight: Any = None,
+    average: str | None = "macro",
+) -> Any:
+    """The AUC of each class against the rest, from a column of scores for each.
+
+    Column k is class k, unless the columns have names or `classes` lists them. `average` is
+    `"macro"`, `"weighted"`, or None for a dict by class. A class with no rows is left out of it.
+
+    >>> auc_ovr([0, 1, 2, 2], [[8, 1, 1], [3, 4, 3], [2, 2, 6], [1, 5, 4]], average=None)
+    {0: 1.0, 1: 0.6666666666666666, 2: 1.0}
+    """
+    if average not in ("macro", "weighted", None):
+        raise InputError(f"`average` is {average!r}. Choose 'macro', 'weighted' or None.")
+    if (
+        device.on_gpu(scores)
+        and classes is None
+        and (found := device.each_class(truth, scores, weight, _AUC))
+    ):
+        (values, sizes), names = found, list(range(len(found[0])))
+    else:
+        roles = Roles(truth, probabilities=scores, classes=classes, weight=weight, per_class=True)
+        study = build(gather(*opened(None, roles), roles), roles)
+        (model,), names = study.models.values(), study.classes
+        if study.task == "binary":
+            raise InputError("`scores` needs a column for each class. For one column, use `auc`.")
+        values, sizes = (
+            model.fit([CLASSES["auc"]], errors=False)[0].value,
+            model.tables[0].positives,
+        )
+    if average is None:
+        return dict(zip(names, values.tolist(), strict=True))
+    with np.errstate(invalid="ignore"):
+        value, _ = mean_of_classes(values, sizes if average == "weighted" else 1.0)
+    return as_number(value, "auc_ovr", _AUC.undefined)
 
 
 def average_precision(
@@ -70,6 +122,11 @@ def confusion(
     >>> confusion(list("abca"), list("abcc"))["accuracy"]
     0.75
     """
+    if device.on_gpu(predicted) and (cells := device.cells(truth, predicted, weight)):
+        table = confusion(*cells[:2], positive=positive, weight=cells[2], classes=classes)
+        return replace(
+            table, cells=table.cells._replace(mass=table.cells.mass.astype(cells[2].dtype))
+        )
     actual, said, design = arrays.aligned(truth, predicted, "predicted", weight)
     plain = zero_one(actual, positive) if classes is None else None
     if plain is not None and (flagged := zero_one(said, positive)) is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from rocsweep.core.blocks import Blocks, Steps
 from rocsweep.core.counts import Counts
 from rocsweep.core.errors import InputError
-from rocsweep.core.outline import gather_steps, merged, outline, spread, table_at
+from rocsweep.core.outline import gather_steps, histogram, merged, outline, spread
 from rocsweep.core.types import Array, Label, Numbers
 from rocsweep.inference.binary import Summary, TwoClasses
 from rocsweep.metrics import BINARY, Metric
@@ -48,7 +49,7 @@ class Sweep:
         """The confusion matrix of `score >= threshold`."""
         if not isinstance(threshold, Real):
             raise InputError(f"The threshold is {threshold!r}. Give a number.")
-        table, _ = table_at(self.blocks, -threshold if self.lower else threshold)
+        table = self.blocks.table_at(-threshold if self.lower else threshold)
         return Confusion.of(table if self.weighted else Counts(*map(int, table)), self.classes)
 
     def roc(self) -> Curve:
@@ -84,8 +85,20 @@ class Sweep:
 
     def thinned(self, points: int = 400) -> "Sweep":
         """A sweep of a few times `points` steps, for drawing. Each step kept has its exact counts."""
-        steps = outline(self.blocks, spread(points, 1 / self.blocks.totals.cases))
-        return replace(self, blocks=steps.blocks())
+        if points not in self._thinned:
+            steps = outline(self.blocks, spread(points, 1 / self.blocks.totals.cases))
+            self._thinned[points] = replace(self, blocks=steps.blocks())
+        return self._thinned[points]
+
+    @cached_property
+    def _thinned(self) -> dict[int, "Sweep"]:
+        return {}
+
+    @cached_property
+    def histogram(self) -> tuple[Array, Array]:
+        """Rising bin edges, and the shares of the positives and of the negatives in each bin."""
+        edges, shares = histogram(self.blocks)
+        return (-edges[::-1], shares[:, ::-1]) if self.lower else (edges, shares)
 
     def __add__(self, other: "Sweep") -> "Sweep":
         """The sweep of both data sets together."""

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
-from rocsweep.core.outline import histogram
 from rocsweep.core.types import Array
 from rocsweep.evaluation import wording
 from rocsweep.evaluation.result import Result
+from rocsweep.inference.intervals import limits
 from rocsweep.metrics import BINARY
 from rocsweep.output.figures import style
 from rocsweep.output.figures.style import REFERENCE, finish, line, plain, unit_square
@@ -53,15 +53,21 @@ def _title(result: Result, model: str) -> str:
 
 
 def _legend(result: Result, each: _Line, metric: str, title: str) -> str:
-    key = BINARY[metric].key
-    names = [m.name for m in result.job.metrics if m.key == key]
-    rows = result.table.filter(
-        pl.col("group").is_null(), pl.col("metric").is_in(names), model=each.model
-    )
-    if rows.is_empty():
-        whole = result.sweep(each.model, each.label)
-        return f"{plain(each.name, 22)}, {title} {wording.number(whole[metric])}"
-    return f"{plain(each.name, 22)}, {title} {wording.estimate(*rows.select('value', 'low', 'high').row(0))}"
+    """The name, and the area as the result has it or would have it."""
+    area, inference = BINARY[metric], result.job.inference
+    names = [m.name for m in result.job.metrics if m.key == area.key]
+    overall = pl.col("group").is_null() & pl.col("metric").is_in(names)
+    rows = result.table.filter(overall, model=each.model)
+    if not rows.is_empty():
+        found = wording.estimate(*rows.select("value", "low", "high").row(0))
+    else:
+        assert each.sweep.model is not None
+        (fit,) = each.sweep.model.fit(
+            [area], errors=bool(inference.interval) and each.label is None
+        )
+        ends = limits(fit, area, inference)[1:3] if fit.error else (None, None)
+        found = wording.estimate(fit.value, *ends)
+    return f"{plain(each.name, 22)}, {title} {found}"
 
 
 def _draw(
@@ -169,12 +175,6 @@ def gain(result: Result, ax: Axes, models: list[str]) -> None:
     finish(ax, "Share of cases flagged", "Share of positives found", "lower right")
 
 
-def bins(sweep: Sweep) -> tuple[Array, Array]:
-    """The histogram of each class, on the user's scale."""
-    edges, shares = histogram(sweep.blocks)
-    return (-edges[::-1], shares[:, ::-1]) if sweep.lower else (edges, shares)
-
-
 def _mark_threshold(result: Result, ax: Axes, model: str, edges: Array) -> None:
     margin = (edges[-1] - edges[0]) * 0.02
     if (threshold := result.job.study.threshold(model)) is not None and np.isfinite(threshold):
@@ -190,13 +190,13 @@ def thresholds(result: Result, ax: Axes, models: list[str]) -> None:
         look = {"label": wording.title(metric), "drawstyle": "steps-post", **line(at)}
         _plot(thinned.curve("threshold", metric), ax, look)
     unit_square(ax)
-    _mark_threshold(result, ax, models[0], bins(sweep)[0])
+    _mark_threshold(result, ax, models[0], sweep.histogram[0])
     finish(ax, f"Threshold on {plain(models[0])}", "", "best")
 
 
 def distributions(result: Result, ax: Axes, models: list[str]) -> None:
     """The scores of each class. The less they overlap, the better any threshold can do."""
-    edges, shares = bins(result.sweep(models[0]))
+    edges, shares = result.sweep(models[0]).histogram
     classes = result.input["classes"][::-1]
     for share, label, colour in zip(shares, classes, (style.POSITIVE, style.NEGATIVE), strict=True):
         ax.stairs(share, edges, fill=True, color=colour, alpha=0.4, label=plain(label))
@@ -206,15 +206,13 @@ def distributions(result: Result, ax: Axes, models: list[str]) -> None:
 
 
 def reliability(result: Result, ax: Axes, models: list[str]) -> None:
-    """Observed against predicted rates, with intervals. Honest probabilities lie on the diagonal."""
+    """Observed against predicted rates, with intervals. Larger dots hold more cases."""
     ax.plot([0, 1], [0, 1], **REFERENCE)
     for at, name in enumerate(models):
-        x, y, low, high, _ = result.reliability(name).to_numpy().T
-        reach = np.maximum([y - low, high - y], 0)
-        bars = ax.errorbar(
-            x, y, reach, marker="o", markersize=4, elinewidth=1, label=plain(name), **line(at)
-        )
-        bars.lines[2][0].set_alpha(0.4)
+        x, y, low, high, n = result.reliability(name).to_numpy().T
+        colour = line(at)["color"]
+        ax.vlines(x, low, high, color=colour, alpha=0.3, linewidth=1)
+        ax.scatter(x, y, 10 + 70 * np.sqrt(n / n.max()), colour, label=plain(name), zorder=3)
     unit_square(ax)
     finish(ax, "Predicted probability", "Observed share of positives", "upper left")
 

@@ -1,0 +1,139 @@
+"""Reduces one batch of rows to sorted runs, and to a summary whose size does not grow with them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from rocsweep.core import threads
+from rocsweep.core.counts import tally
+from rocsweep.core.design import Design
+from rocsweep.core.errors import InputError
+from rocsweep.core.ordering import rows_by_group
+from rocsweep.core.scores import Scores, extent
+from rocsweep.core.types import Array, Label, Numbers
+from rocsweep.engines.ranges import Run
+from rocsweep.inputs.codes import factorise
+from rocsweep.inputs.labels import Labels
+from rocsweep.inputs.numbers import reversed_scores
+from rocsweep.inputs.roles import Gathered, Roles
+from rocsweep.inputs.rows import Attendance
+from rocsweep.inputs.study import lower_models, read_amounts, read_groups, read_labels, read_numbers
+
+# The true label, then any predicted labels, then any slices or fold.
+Cell = tuple[Label, ...]
+MOST_CELLS, MOST_SCORED_CELLS = 200_000, 500
+
+
+@dataclass
+class Digest:
+    scored: bool
+    cells: dict[Cell, Array] = field(default_factory=dict)  # rows, cases, mass and squared weight
+    extents: dict[str, tuple[Numbers, Numbers]] = field(default_factory=dict)  # on the user's scale
+    left_out: Counter[str] = field(default_factory=Counter)
+    lacking: Counter[str] = field(default_factory=Counter)
+    notes: set[str] = field(default_factory=set)
+
+    def add(self, other: "Digest") -> None:
+        for cell, sums in other.cells.items():
+            self.cells[cell] = self.cells.get(cell, 0) + sums
+        for name, (low, high) in other.extents.items():
+            lowest, highest = self.extents.get(name, (low, high))
+            self.extents[name] = min(low, lowest), max(high, highest)
+        self.left_out += other.left_out
+        self.lacking += other.lacking
+        self.notes = set(sorted(self.notes | other.notes)[:3])
+        self.check_size(len(self.cells))
+
+    def check_size(self, cells: int) -> None:
+        if cells > (most := MOST_SCORED_CELLS if self.scored else MOST_CELLS):
+            raise InputError(
+                f"The labels and slices make more than {most:,} combinations, which is the limit "
+                "outside memory. Check `truth`, or use fewer slices."
+            )
+
+
+def _combined(parts: list[tuple[Array, list[Label]]]) -> tuple[Array, list[Cell]]:
+    codes, cells = parts[0][0], [(label,) for label in parts[0][1]]
+    for more, labels in parts[1:]:
+        codes, pairs = factorise(codes.astype(np.int64) * len(labels) + more)
+        cells = [
+            (*cells[pair // len(labels)], labels[pair % len(labels)]) for pair in pairs.tolist()
+        ]
+    return codes, cells  # type: ignore[return-value,unused-ignore]
+
+
+def _columns(labels: Labels) -> Iterator[tuple[Array, list[Label]]]:
+    """Each column's codes, with a prediction that its model lacks as the label None."""
+    for codes, missing in zip(labels.codes, labels.missing, strict=True):
+        if missing is None:
+            yield codes, labels.classes
+        else:
+            yield np.where(missing, len(labels.classes), codes), [*labels.classes, None]
+
+
+def digest(found: Gathered, roles: Roles) -> tuple[Digest, list[tuple[str, Cell, Run]]]:
+    """Check a batch as `evaluate` would; return its summary, and a run for each model and cell."""
+    attendance = Attendance(len(found.truth.columns[0].values), roles.drop_missing)
+    amounts = read_amounts(found, attendance)
+    design = Design(amounts.get("weight"), amounts.get("count"))
+    attendance.leave_out(None if design.mass is None else design.mass == 0, "with zero weight")
+    groups = [part for parts in read_groups(found, attendance).values() for part in parts]
+    labels, outputs = (
+        read_labels(found, roles, attendance, whole=False),
+        read_numbers(found, roles, attendance),
+    )
+    summary = Digest(bool(outputs), left_out=Counter(attendance.left_out))
+    if attendance.out is not None and attendance.out.all():
+        return summary, []
+    if (kept := attendance.kept()) is not None:
+        labels, groups, design = (
+            labels.take(kept),
+            [g.take(kept) for g in groups],
+            design.take(kept),
+        )
+    codes, cells = _combined([*_columns(labels), *((g.codes[0], g.classes) for g in groups)])
+    summary.check_size(len(cells))
+    summary.notes = {note for each in (labels, *groups) for note in each.notes}
+    rows = tally(codes, len(cells))
+    square = design.mass if design.square is None else design.square
+    sums = np.array(
+        [
+            rows if x is None else tally(codes, len(cells), x)
+            for x in (None, design.count, design.mass, square)
+        ],
+        np.float64,
+    )
+    summary.cells = {cell: sums[:, at] for at, cell in enumerate(cells) if rows[at]}
+    lacking = {
+        name: absent if kept is None else absent[kept]
+        for name, absent in attendance.lacking.items()
+    }
+    summary.lacking = Counter({name: int(absent.sum()) for name, absent in lacking.items()})
+    if not outputs:
+        return summary, []
+    if len(cells) <= 4:
+        members = [np.flatnonzero(codes == at) for at in range(len(cells))]
+    else:
+        order, starts = rows_by_group(codes, len(cells))
+        members = np.split(order, starts[1:-1])
+    lower, runs = lower_models(roles, list(outputs)), []
+
+    def run(task: tuple[str, Cell, Array]) -> tuple[str, Cell, Run, Any]:
+        name, cell, own = task
+        scores = outputs[name].values.take(own if kept is None else kept[own])
+        bounds = extent(scores)
+        held = reversed_scores(Scores(scores, bounds), name).values if name in lower else scores
+        return name, cell, Run.of(held, design.take(own)), bounds
+
+    tasks = [
+        (name, cell, own if name not in lacking else own[~lacking[name][own]])
+        for name in outputs
+        for cell, own in zip(cells, members, strict=True)
+    ]
+    for name, cell, made, bounds in threads.each(run, [task for task in tasks if len(task[2])]):
+        summary.add(Digest(True, extents={name: bounds}))
+        runs.append((name, cell, made))
+    return summary, runs

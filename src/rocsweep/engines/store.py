@@ -1,0 +1,30 @@
+"""What `evaluate` needs of an engine that keeps its rows out of this process's memory."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from rocsweep.core.blocks import Blocks
+from rocsweep.core.types import Numbers
+from rocsweep.engines.digest import Cell, Digest
+from rocsweep.engines.ranges import Layout
+from rocsweep.inputs.roles import Gathered
+
+
+class Selection(NamedTuple):
+    """One sweep: a model on some cells."""
+
+    model: str
+    positive: Mapping[Cell, bool]
+    threshold: Numbers
+
+
+class Store(Protocol):
+    name: str
+    planned: Gathered
+    from_file: bool
+
+    def load(self) -> Digest:
+        """Read and check every row, once."""
+
+    def sweeps(self, selections: Sequence[Selection]) -> list[tuple[Blocks, Layout] | None]:
+        """Each selection's sweep, or None if it has no rows."""

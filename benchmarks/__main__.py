@@ -14,5 +14,7 @@ for argument in sys.argv[1:] or SUITES:
     name, _, harness.ONLY = argument.partition(":")
     suite = import_module(f"benchmarks.{name}")
     print(f"\n### {suite.__doc__.splitlines()[0].rstrip('.')}\n")
-    print("| Work | rocsweep | Beside | Ratio | Target |\n| --- | --- | --- | --- | --- |", flush=True)
+    print(
+        "| Work | rocsweep | Beside | Ratio | Target |\n| --- | --- | --- | --- | --- |", flush=True
+    )
     suite.run()

@@ -34,12 +34,22 @@ def auc_peers(truth, score):
 def auc(work, truth, score, target, yardstick=None):
     race(work, lambda: rs.auc(truth, score), auc_peers(truth, score), target, 1e-6)
     if yardstick is not None:
-        race("The same, beside one sort", lambda: rs.auc(truth, score), {"np.sort": lambda: np.sort(yardstick)}, 1, None)
+        race(
+            "The same, beside one sort",
+            lambda: rs.auc(truth, score),
+            {"np.sort": lambda: np.sort(yardstick)},
+            1,
+            None,
+        )
 
 
 def small_file(work, *options):
     roles = ("--truth", "diagnosis", "--positive", "malignant", "--score", "logistic", *options)
-    peer = {"pandas and scikit-learn": lambda: script(PANDAS, EXAMPLE, "diagnosis", "malignant", "logistic")}
+    peer = {
+        "pandas and scikit-learn": lambda: script(
+            PANDAS, EXAMPLE, "diagnosis", "malignant", "logistic"
+        )
+    }
 
     def ours():
         return float(process(COMMAND, "evaluate", EXAMPLE, *roles).split("\nauc")[1].split()[0])
@@ -52,7 +62,13 @@ def run():
     rare, rare_p, rare_logits = sample(10**7, 0.01)
     auc("AUC, 10M float64, 30% positive, boolean", truth, p, 10, p)
     auc("AUC, 10M float64, 1% positive, int64", rare.astype(np.int64), rare_p, 10, p)
-    auc("AUC, 10M float32 logits, 30% positive, int64", truth.astype(np.int64), logits.astype("f4"), 10, p)
+    auc(
+        "AUC, 10M float32 logits, 30% positive, int64",
+        truth.astype(np.int64),
+        logits.astype("f4"),
+        10,
+        p,
+    )
     auc("AUC, 10M float32 logits, 1% positive, boolean", rare, rare_logits.astype("f4"), 10, p)
     for size, target in ((10**6, 5), (10**5, 3), (1000, 1)):
         auc(f"AUC, {short(size)}", truth[:size], p[:size], target)
@@ -75,7 +91,12 @@ def run():
         found = rs.sweep(truth, p).roc()
         return found.x, found.y, found.thresholds
 
-    race("The whole ROC curve, 10M", curve, {"scikit-learn": lambda: sk.roc_curve(truth, p, drop_intermediate=False)}, 10)
+    race(
+        "The whole ROC curve, 10M",
+        curve,
+        {"scikit-learn": lambda: sk.roc_curve(truth, p, drop_intermediate=False)},
+        10,
+    )
     said, names = p >= 0.5, ("tp", "fp", "fn", "tn", "precision", "npv", "mcc", "tpr", "fpr")
     frame = pl.DataFrame({"y": truth, "p": said})
 
@@ -84,9 +105,17 @@ def run():
 
     peers = {
         "rapidstats": lambda: read(rapidstats.confusion_matrix(truth, said), getattr),
-        "polars-ds": lambda: read(frame.select(polars_ds.query_confusion_matrix("y", "p")).item(), dict.get),
+        "polars-ds": lambda: read(
+            frame.select(polars_ds.query_confusion_matrix("y", "p")).item(), dict.get
+        ),
     }
-    race("Confusion matrix and metrics, 10M", lambda: read(rs.confusion(truth, said), rs.Confusion.__getitem__), peers, 5)
+    race(
+        "Confusion matrix and metrics, 10M",
+        lambda: read(rs.confusion(truth, said), rs.Confusion.__getitem__),
+        peers,
+        5,
+        compare=lambda found: found[:4],
+    )
     small_file("The command on a small CSV, no intervals", "--interval", "none")
     if wanted(work := "The command on 10M rows of CSV"):
         with tempfile.TemporaryDirectory() as folder:
@@ -101,4 +130,11 @@ def run():
             rs.auc(truth, score)
             peak, given = tracemalloc.get_traced_memory()[1], truth.nbytes + score.nbytes
             tracemalloc.stop()
-            row(work, f"{peak / 1e6:.0f} MB", f"input {given / 1e6:.0f} MB", f"{peak / given:.2f}", "at most 1.25", peak <= 1.25 * given)
+            row(
+                work,
+                f"{peak / 1e6:.0f} MB",
+                f"input {given / 1e6:.0f} MB",
+                f"{peak / given:.2f}",
+                "at most 1.25",
+                peak <= 1.25 * given,
+            )

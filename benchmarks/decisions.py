@@ -8,7 +8,18 @@ import polars as pl
 from sklearn.metrics import precision_recall_curve
 
 import rocsweep as rs
-from benchmarks.harness import COMMAND, duration, process, race, row, sample, script, timed, values, wanted
+from benchmarks.harness import (
+    COMMAND,
+    duration,
+    process,
+    race,
+    row,
+    sample,
+    script,
+    timed,
+    values,
+    wanted,
+)
 
 DISPLAY = """import sys, pandas as pd, matplotlib.pyplot as plt
 from sklearn.metrics import RocCurveDisplay
@@ -30,16 +41,37 @@ def run():
     race("The best F1 threshold, 10M", ours, {"scikit-learn": peer}, 8)
     with tempfile.TemporaryDirectory() as folder:
         noisy = 1 / (1 + np.exp(-logits - np.random.default_rng(1).normal(size=10**7)))
-        frame, small, large = pl.DataFrame({"y": truth, "a": p, "b": noisy}), Path(folder, "small"), Path(folder, "large")
+        frame, small, large = (
+            pl.DataFrame({"y": truth, "a": p, "b": noisy}),
+            Path(folder, "small"),
+            Path(folder, "large"),
+        )
         frame[: 10**5].write_parquet(small)
         frame[: 10**6].write_parquet(large)
         if wanted(work := "The default `threshold` command, 100k"):
-            calls = [lambda path=path: process(COMMAND, "threshold", path, "--truth", "y", "--score", "a") for path in (small, large)]
+            calls = [
+                lambda path=path: process(
+                    COMMAND, "threshold", path, "--truth", "y", "--score", "a"
+                )
+                for path in (small, large)
+            ]
             (short, long), _ = timed(calls)
             row(work, duration(short), "", "", "within 2 s", short <= 2)
-            row("The same, 1M", duration(long), f"100k {duration(short)}", f"{long / short:.1f}", "at most 10", long <= 10 * short)
+            row(
+                "The same, 1M",
+                duration(long),
+                f"100k {duration(short)}",
+                f"{long / short:.1f}",
+                "at most 10",
+                long <= 10 * short,
+            )
         page, roles = Path(folder, "report.html"), ("--truth", "y", "--score", "a", "--score", "b")
         display = {"RocCurveDisplay": lambda: script(DISPLAY, large, Path(folder, "roc.png"))}
-        if race("A report on 1M rows and two models, fresh process", lambda: values("evaluate", large, *roles, "--report", page)[::8], display, 0.5):
+        if race(
+            "A report on 1M rows and two models, fresh process",
+            lambda: values("evaluate", large, *roles, "--report", page)[::8],
+            display,
+            0.5,
+        ):
             size = page.stat().st_size / 1e6
             row("Its size", f"{size:.2f} MB", "", "", "under 3 MB", size < 3)

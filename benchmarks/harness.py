@@ -34,7 +34,9 @@ def sample(size, share=0.3, seed=0):
 
 
 def short(size):
-    return f"{size // 10**6}M" if size >= 10**6 else f"{size // 1000}k" if size > 1000 else f"{size:,}"
+    return (
+        f"{size // 10**6}M" if size >= 10**6 else f"{size // 1000}k" if size > 1000 else f"{size:,}"
+    )
 
 
 def duration(seconds):
@@ -44,7 +46,10 @@ def duration(seconds):
 
 
 def row(work, ours, beside, ratio, target, met):
-    print(f"| {work} | {ours} | {beside} | {ratio} | {target}{'' if met else ' **missed**'} |", flush=True)
+    print(
+        f"| {work} | {ours} | {beside} | {ratio} | {target}{'' if met else ' **missed**'} |",
+        flush=True,
+    )
 
 
 def timed(calls, rounds=5, patience=8):
@@ -75,9 +80,18 @@ def race(work, ours, peers, target, tolerance=1e-9, rounds=5, compare=flat):
         return None
     (mine, *theirs), (answer, *answers) = timed([ours, *peers.values()], rounds)
     for name, other in zip(peers, answers, strict=True) if tolerance is not None else ():
-        np.testing.assert_allclose(compare(answer), compare(other), tolerance, tolerance, err_msg=f"{work}: {name}")
+        np.testing.assert_allclose(
+            compare(answer), compare(other), tolerance, tolerance, err_msg=f"{work}: {name}"
+        )
     best, name = min(zip(theirs, peers, strict=True))
-    row(work, duration(mine), f"{name} {duration(best)}", f"{best / mine:.1f}x", f"{target:.2g}x", best / mine >= target)
+    row(
+        work,
+        duration(mine),
+        f"{name} {duration(best)}",
+        f"{best / mine:.1f}x",
+        f"{target:.2g}x",
+        best / mine >= target,
+    )
     return mine
 
 
@@ -88,7 +102,9 @@ def _compiled():
 
 def process(*arguments):
     _compiled()
-    return subprocess.run(list(map(str, arguments)), check=True, capture_output=True, text=True).stdout
+    return subprocess.run(
+        list(map(str, arguments)), check=True, capture_output=True, text=True
+    ).stdout
 
 
 def script(code, *arguments):

@@ -28,7 +28,12 @@ def streams():
 
     for size in (1000, 100_000):
         once = {"one call": lambda: rs.evaluate(truth=truth, score=p)["auc"].value}
-        race(f"A stream of 10M rows in batches of {short(size)}", lambda size=size: streamed(size), once, 0.5)
+        race(
+            f"A stream of 10M rows in batches of {short(size)}",
+            lambda size=size: streamed(size),
+            once,
+            0.5,
+        )
 
 
 def write(folder, parts, size=10**7):
@@ -40,15 +45,26 @@ def write(folder, parts, size=10**7):
 def disk(folder, parts=30):
     write(folder, parts)
     some, rows = f"{folder}/0[0-2].parquet", parts * 10**7
-    (held, _), (known, found) = timed([lambda: rs.evaluate(some, **ROLES), lambda: rs.evaluate(some, **ROLES, memory="200MB")], 2)
+    (held, _), (known, found) = timed(
+        [lambda: rs.evaluate(some, **ROLES), lambda: rs.evaluate(some, **ROLES, memory="200MB")], 2
+    )
     np.testing.assert_allclose(found.table["high"], known.table["high"], 1e-11)
     began = time.perf_counter()
     result = rs.evaluate(folder, **ROLES, memory="200MB")
     spilled, held = (time.perf_counter() - began) / rows * 1e9, held / 3e7 * 1e9
     assert abs(result["auc"].value - ndtr(0.5**0.5)) < 4 * result["auc"].se
     work = f"Disk: {short(rows)} rows of Parquet in 200 MB"
-    row(work, f"{spilled:.0f} ns a row", f"in memory {held:.0f} ns a row", f"{spilled / held:.1f}", "at most 3", spilled <= 3 * held)
-    peak = peak_megabytes(COMMAND, "evaluate", folder, "--truth", "y", "--score", "s", "--memory", "200MB")
+    row(
+        work,
+        f"{spilled:.0f} ns a row",
+        f"in memory {held:.0f} ns a row",
+        f"{spilled / held:.1f}",
+        "at most 3",
+        spilled <= 3 * held,
+    )
+    peak = peak_megabytes(
+        COMMAND, "evaluate", folder, "--truth", "y", "--score", "s", "--memory", "200MB"
+    )
     row("Its peak memory", f"{peak:.0f} MB", "", "", "at most 450 MB", peak <= 450)
 
 
@@ -57,7 +73,11 @@ def spark(folder):
     from pyspark.sql import SparkSession
 
     os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
-    settings = {"spark.driver.memory": "8g", "spark.ui.enabled": False, "spark.ui.showConsoleProgress": False}
+    settings = {
+        "spark.driver.memory": "8g",
+        "spark.ui.enabled": False,
+        "spark.ui.showConsoleProgress": False,
+    }
     with SparkSession.builder.master("local[2]").config(map=settings).getOrCreate() as session:
         for size, target in ((3 * 10**6, 5), (10**7, 10)):
             write(folder, 2, size // 2)
@@ -66,7 +86,13 @@ def spark(folder):
             evaluator = BinaryClassificationEvaluator(labelCol="y", rawPredictionCol="s")
             peer = {"MLlib": lambda frame=frame, evaluator=evaluator: evaluator.evaluate(frame)}
             # By default MLlib bins the scores, so it agrees only roughly.
-            race(f"Spark: AUC with its interval, {short(size)}", lambda frame=frame: rs.evaluate(frame, **ROLES, metrics="auc")["auc"].value, peer, target, 1e-4)
+            race(
+                f"Spark: AUC with its interval, {short(size)}",
+                lambda frame=frame: rs.evaluate(frame, **ROLES, metrics="auc")["auc"].value,
+                peer,
+                target,
+                1e-4,
+            )
             frame.unpersist()
 
 
@@ -77,9 +103,17 @@ def gpu():
     torch.manual_seed(0)
     truth = (torch.rand(10**8, device="cuda") < 0.3).long()
     score = torch.sigmoid(torch.randn(10**8, device="cuda") + truth)
-    race("GPU: AUC, 100M", lambda: rs.auc(truth, score), {"torchmetrics": lambda: binary_auroc(score, truth).item()}, 2, 1e-4)
+    race(
+        "GPU: AUC, 100M",
+        lambda: rs.auc(truth, score),
+        {"torchmetrics": lambda: binary_auroc(score, truth).item()},
+        2,
+        1e-4,
+    )
     labels = torch.randint(1000, (50_000,), device="cuda")
-    p = torch.softmax(torch.randn(50_000, 1000, device="cuda") + torch.nn.functional.one_hot(labels), 1)
+    p = torch.softmax(
+        torch.randn(50_000, 1000, device="cuda") + torch.nn.functional.one_hot(labels), 1
+    )
     peer = {"torchmetrics": lambda: multiclass_auroc(p, labels, 1000).item()}
     race("GPU: one-against-rest AUC, 50k x 1,000", lambda: rs.auc_ovr(labels, p), peer, 10, 1e-4)
 
@@ -93,4 +127,11 @@ def run():
     if find_spec("torchmetrics") and __import__("torch").cuda.is_available():
         gpu()
     elif wanted("GPU"):
-        row("GPU: AUC, 100M; one-against-rest AUC, 50k x 1,000", "not measured", "needs a GPU and torchmetrics", "", "2x; 10x", True)
+        row(
+            "GPU: AUC, 100M; one-against-rest AUC, 50k x 1,000",
+            "not measured",
+            "needs a GPU and torchmetrics",
+            "",
+            "2x; 10x",
+            True,
+        )

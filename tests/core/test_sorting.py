@@ -10,11 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from support import close, pairwise_auc, sample
+from support import close, pairwise_auc, rows, sample
 
 import rocsweep as rs
 from rocsweep.core import threads
-from rocsweep.core.ordering import descending
+from rocsweep.core.ordering import Ordering, pick
 from rocsweep.inputs.codes import factorise
 
 ANY_SCORES = st.one_of(
@@ -28,10 +28,10 @@ ANY_SCORES = st.one_of(
 )
 
 
-@pytest.mark.parametrize("block", [4, 1 << 16])
+@pytest.mark.parametrize("block", [2, None, 1 << 16])
 @given(score=ANY_SCORES, seed=st.integers(0, 99))
 def test_any_scores_give_the_pairwise_auc_and_their_own_thresholds(block, monkeypatch, score, seed):
-    monkeypatch.setattr(threads, "BLOCK", block)
+    monkeypatch.setattr(threads, "BLOCK", block or len(score) // 4 + 1)
     truth = np.random.default_rng(seed).permutation(len(score)) % 2 == 0
     sweep = rs.sweep(truth, score)
     assert sweep["auc"] == close(pairwise_auc(truth, score))
@@ -40,15 +40,15 @@ def test_any_scores_give_the_pairwise_auc_and_their_own_thresholds(block, monkey
 
 @given(ANY_SCORES)
 def test_packed_row_numbers_give_a_true_descending_order(tiny_blocks, score):
-    order, ordered = descending(score)
+    order = Ordering(score).order
     assert sorted(order) == list(range(len(score)))
-    assert ordered.tolist() == score[order].tolist() == sorted(score.tolist(), reverse=True)
+    assert score[order].tolist() == sorted(score.tolist(), reverse=True)
 
 
 @pytest.mark.parametrize("shape", [(500,), (5, 100)])
 def test_scores_that_differ_only_in_their_last_bits_are_ordered(shape):
     score = 1 + np.random.default_rng(0).integers(0, 300, shape) * 2.0**-52
-    assert np.array_equal(descending(score)[1], -np.sort(-score))
+    assert np.array_equal(pick(score, Ordering(score).order), -np.sort(-score))
 
 
 @pytest.mark.parametrize("digits", [0, 2, 5, None])
@@ -60,6 +60,13 @@ def test_full_size_blocks_with_straddling_ties_agree_with_ranks(digits, kind):
     score = (score * 8 - 4).astype(kind)
     u = mannwhitneyu(score[truth].astype(float), score[~truth].astype(float)).statistic
     assert rs.auc(truth, score) == close(u / truth.sum() / (~truth).sum())
+
+
+@given(rows(least=9), st.sampled_from([1, -1]))
+def test_scores_that_come_sorted_give_the_pairwise_auc(monkeypatch, data, direction):
+    truth, score = data[0], np.sort(data[1] - 0.5)[::direction]
+    monkeypatch.setattr(threads, "BLOCK", len(truth) // 4 + 1)
+    assert rs.auc(truth, score) == close(pairwise_auc(truth, score))
 
 
 @pytest.mark.parametrize("kind", ["f8", "i2", "U7", "S4", "?", "u8"])
@@ -111,5 +118,7 @@ def test_the_number_of_threads_follows_affinity_and_the_environment(monkeypatch)
 
 def test_importing_loads_nothing_heavy_but_numpy():
     code = "import sys, rocsweep.sklearn as m; m.f1_score([0, 1], [1, 1]); print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
     assert not {"polars", "scipy", "matplotlib", "rich", "sklearn"} & set(loaded.stdout.split())

@@ -25,7 +25,11 @@ def session(master):
     if not shutil.which("java") and "JAVA_HOME" not in os.environ:
         pytest.skip("Spark needs Java")
     os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
-    settings = {"spark.ui.enabled": False, "spark.sql.shuffle.partitions": 2, "spark.ui.showConsoleProgress": False}
+    settings = {
+        "spark.ui.enabled": False,
+        "spark.sql.shuffle.partitions": 2,
+        "spark.ui.showConsoleProgress": False,
+    }
     return sql.SparkSession.builder.master(master).config(map=settings).getOrCreate()
 
 
@@ -47,7 +51,9 @@ def evaluate(request, tmp_path, monkeypatch):
             result = rs.evaluate(data, **arguments)
         else:
             data = frame.lazy() if request.param == "lazy" else tmp_path / "data"
-            {"parquet": frame.write_parquet, "csv": frame.write_csv, "lazy": str}[request.param](data)
+            {"parquet": frame.write_parquet, "csv": frame.write_csv, "lazy": str}[request.param](
+                data
+            )
             result = rs.evaluate(data, memory="1MB", **arguments)
         assert result.input["engine"] == ("Spark" if request.param == "spark" else "disk")
         return result
@@ -64,7 +70,9 @@ def data(size=900):
             "smooth": score,
             "tied": np.where(random.random(size) < 0.6, 0.5, score.round(1)),
             "huge": 2**60 + (score * 50).astype(int),
-            "gaps": pl.Series(np.where(random.random(size) < 0.1, np.nan, score * 8 - 4), nan_to_null=True),
+            "gaps": pl.Series(
+                np.where(random.random(size) < 0.1, np.nan, score * 8 - 4), nan_to_null=True
+            ),
             "w": random.integers(0, 5, size) / 3,
             "c": random.integers(1, 4, size),
             "g": random.choice(["north", "south"], size),
@@ -79,10 +87,27 @@ CASES = {
     "every metric": {**BINARY, "score": "smooth", "metrics": METRICS},
     "heavy ties": {**BINARY, "score": "tied", "metrics": METRICS},
     "large integers": {**BINARY, "score": "huge", "threshold": 2**60 + 25},
-    "weights and counts": {**BINARY, "score": "tied", "weight": "w", "count": "c", "threshold": 0.3},
-    "models with gaps": {**BINARY, "score": ["smooth", "gaps"], "lower": "gaps", "drop_missing": True},
+    "weights and counts": {
+        **BINARY,
+        "score": "tied",
+        "weight": "w",
+        "count": "c",
+        "threshold": 0.3,
+    },
+    "models with gaps": {
+        **BINARY,
+        "score": ["smooth", "gaps"],
+        "lower": "gaps",
+        "drop_missing": True,
+    },
     "slices": {**BINARY, "score": "smooth", "by": "g", "metrics": "auc,f1"},
-    "one against the rest": {"truth": "k", "positive": 2, "rest": True, "exclude": 0, "score": "smooth"},
+    "one against the rest": {
+        "truth": "k",
+        "positive": 2,
+        "rest": True,
+        "exclude": 0,
+        "score": "smooth",
+    },
     "many classes": {"truth": "k", "predicted": "said", "by": "g"},
     "weighted classes": {"truth": "k", "predicted": "said", "weight": "w"},
 }
@@ -93,7 +118,9 @@ class TestEveryEngine:
     @pytest.mark.parametrize("case", CASES)
     def test_the_answer_is_the_one_in_memory(self, evaluate, case):
         found, known = evaluate(data(), **CASES[case]), rs.evaluate(data(), **CASES[case])
-        assert found.table.select("model", "group", "class", "metric", "n").equals(known.table.select("model", "group", "class", "metric", "n"))
+        assert found.table.select("model", "group", "class", "metric", "n").equals(
+            known.table.select("model", "group", "class", "metric", "n")
+        )
         assert numbers(found) == close(numbers(known), 1e-9)
         for fact in ("rows", "rows_left_out", "observations", "classes", "thresholds", "lacking"):
             assert found.input[fact] == known.input[fact]
@@ -137,7 +164,9 @@ class TestSpark:
         rows = [(float(y), Vectors.dense([1 - s, s])) for y, s in zip(truth, score, strict=True)]
         frame = local.createDataFrame(rows, ["label", "probability"])
         result = rs.evaluate(frame, truth="label", score="probability")
-        assert result["auc"].value == close(BinaryClassificationEvaluator(rawPredictionCol="probability", numBins=0).evaluate(frame))
+        assert result["auc"].value == close(
+            BinaryClassificationEvaluator(rawPredictionCol="probability", numBins=0).evaluate(frame)
+        )
         result.report(tmp_path / "report.html")
         assert "ROC curve" in (tmp_path / "report.html").read_text()
 
@@ -159,15 +188,23 @@ class TestSpark:
 
 def test_spark_executors_may_be_other_processes():
     with session("local-cluster[2,1,1024]") as cluster:
-        found = rs.evaluate(cluster.createDataFrame(data().to_arrow()), **CASES["weights and counts"])
+        found = rs.evaluate(
+            cluster.createDataFrame(data().to_arrow()), **CASES["weights and counts"]
+        )
     assert numbers(found) == close(numbers(rs.evaluate(data(), **CASES["weights and counts"])))
 
 
-@pytest.mark.parametrize("failure", [None, OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()])
+@pytest.mark.parametrize(
+    "failure", [None, OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()]
+)
 def test_the_spill_file_is_gone_whatever_happens(tmp_path, monkeypatch, failure):
     opened, make = [], tempfile.TemporaryFile
     monkeypatch.setattr(disk, "bytes_per_row", lambda _: 5000)
-    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **options: opened.append(make(dir=tmp_path, **options)) or opened[-1])
+    monkeypatch.setattr(
+        tempfile,
+        "TemporaryFile",
+        lambda **options: opened.append(make(dir=tmp_path, **options)) or opened[-1],
+    )
 
     def fail(*_):
         raise failure
@@ -178,7 +215,10 @@ def test_the_spill_file_is_gone_whatever_happens(tmp_path, monkeypatch, failure)
     else:
         monkeypatch.setattr(disk._Spill, "append", fail)
         full = isinstance(failure, OSError)
-        with pytest.raises(rs.InputError if full else KeyboardInterrupt, match="No space left.*TMPDIR" if full else None):
+        with pytest.raises(
+            rs.InputError if full else KeyboardInterrupt,
+            match="No space left.*TMPDIR" if full else None,
+        ):
             rs.evaluate(data().lazy(), **BINARY, score="smooth", memory="1MB")
     assert [file.closed for file in opened] == [True]
     assert not list(tmp_path.iterdir())

@@ -19,9 +19,18 @@ def test_columns_are_matched_to_classes_by_name():
         {"data": frame, "truth": "y", "probabilities": "p_*"},
         {"data": frame, "truth": "y", "probabilities": list(P)},
         {"data": frame, "truth": "y", "probabilities": "*"},
-        {"truth": TRUTH, "probabilities": pd.DataFrame(MATRIX, columns=["Crow (prob)", "Cat (prob)", "Cow (prob)"])},
+        {
+            "truth": TRUTH,
+            "probabilities": pd.DataFrame(
+                MATRIX, columns=["Crow (prob)", "Cat (prob)", "Cow (prob)"]
+            ),
+        },
         {"truth": TRUTH, "probabilities": MATRIX, "classes": ["crow", "cat", "cow"]},
-        {"truth": TRUTH, "probabilities": pd.DataFrame(MATRIX, columns=["x", "y", "z"]), "classes": np.array(["crow", "cat", "cow"])},
+        {
+            "truth": TRUTH,
+            "probabilities": pd.DataFrame(MATRIX, columns=["x", "y", "z"]),
+            "classes": np.array(["crow", "cat", "cow"]),
+        },
     ]
     assert [value("accuracy", **form) for form in forms] == [0.75] * len(forms)
 
@@ -31,9 +40,21 @@ def test_columns_are_matched_to_classes_by_name():
     [
         ({"truth": TRUTH, "probabilities": MATRIX}, "unnamed columns"),
         ({"truth": [1, 2, 3, 1], "probabilities": MATRIX}, "unnamed columns"),
-        ({"truth": TRUTH, "probabilities": pd.DataFrame(MATRIX, columns=["p0", "p1", "p2"])}, "cannot be matched"),
-        ({"truth": [0, 1, 2, 0], "probabilities": pd.DataFrame(MATRIX, columns=["p10", "p11", "p12"])}, "cannot be matched"),
-        ({"truth": TRUTH, "predicted": TRUTH, "classes": ["cat", "cow"]}, "'crow', which `classes` does not list"),
+        (
+            {"truth": TRUTH, "probabilities": pd.DataFrame(MATRIX, columns=["p0", "p1", "p2"])},
+            "cannot be matched",
+        ),
+        (
+            {
+                "truth": [0, 1, 2, 0],
+                "probabilities": pd.DataFrame(MATRIX, columns=["p10", "p11", "p12"]),
+            },
+            "cannot be matched",
+        ),
+        (
+            {"truth": TRUTH, "predicted": TRUTH, "classes": ["cat", "cow"]},
+            "'crow', which `classes` does not list",
+        ),
         ({"truth": TRUTH, "predicted": [0, 1, 2, 1]}, "same terms"),
         ({"truth": [0, 1, 1], "predicted": [0.2, 0.7, 1]}, "pass them as `score`"),
         ({"truth": TRUTH, "predicted": TRUTH, "metrics": "kappa_linear"}, "in order"),
@@ -47,8 +68,13 @@ def test_what_cannot_be_matched_is_refused(arguments, message):
 
 def test_logits_and_rounded_probabilities_have_an_auc_but_logits_no_log_loss():
     data = {"truth": [2, 1, 0, 1], "metrics": "auc_macro"}
-    assert rs.evaluate(**data, probabilities=np.log(MATRIX))["auc_macro"] == rs.evaluate(**data, probabilities=MATRIX)["auc_macro"]
-    assert value("log_loss", truth=[0, 1, 2], probabilities=np.full((3, 3), 0.333)) == close(-np.log(0.333))
+    assert (
+        rs.evaluate(**data, probabilities=np.log(MATRIX))["auc_macro"]
+        == rs.evaluate(**data, probabilities=MATRIX)["auc_macro"]
+    )
+    assert value("log_loss", truth=[0, 1, 2], probabilities=np.full((3, 3), 0.333)) == close(
+        -np.log(0.333)
+    )
     with pytest.raises(rs.InputError, match="softmax"):
         rs.evaluate(truth=[2, 1, 0, 1], probabilities=np.log(MATRIX), metrics="log_loss")
 
@@ -60,7 +86,9 @@ def test_two_columns_of_probabilities_are_a_binary_problem():
 
 
 def test_a_class_never_predicted_counts_as_zero_with_a_note():
-    result = rs.evaluate(truth=list("abc"), predicted=list("abb"), metrics=["precision", "precision_macro"])
+    result = rs.evaluate(
+        truth=list("abc"), predicted=list("abb"), metrics=["precision", "precision_macro"]
+    )
     assert np.isnan(result["precision"]["c"].value)
     assert result["precision_macro"].value == 0.5
     assert any("counted as 0: c" in note for note in result.notes)
@@ -93,24 +121,62 @@ def test_sixty_thousand_classes_take_memory_in_proportion():
 
 def test_models_of_several_classes_are_compared_and_gated():
     truth = np.arange(300) % 3
-    said = {"good": np.where(np.arange(300) < 30, 0, truth), "poor": np.where(np.arange(300) < 120, 0, truth)}
-    result = rs.evaluate(truth=truth, predicted=said, baseline="poor", no_worse={"f1_macro": 0}, at_least={"recall": 0.7})
+    said = {
+        "good": np.where(np.arange(300) < 30, 0, truth),
+        "poor": np.where(np.arange(300) < 120, 0, truth),
+    }
+    result = rs.evaluate(
+        truth=truth,
+        predicted=said,
+        baseline="poor",
+        no_worse={"f1_macro": 0},
+        at_least={"recall": 0.7},
+    )
     first = result.comparisons.row(0, named=True)
-    assert (first["method"], first["difference"], first["p"]) == ("mcnemar", close(0.2), pytest.approx(2 * 0.5**60))
+    assert (first["method"], first["difference"], first["p"]) == (
+        "mcnemar",
+        close(0.2),
+        pytest.approx(2 * 0.5**60),
+    )
     assert [check.status for check in result.gate.checks] == ["pass"] * 4
 
 
 def test_label_columns_are_matched_by_name():
-    frame = pl.DataFrame({"is_cat": [1, 0, 1], "is_dog": [0, 1, 1], "p_dog": [0.1, 0.8, 0.3], "p_cat": [0.9, 0.2, 0.7]})
+    frame = pl.DataFrame(
+        {
+            "is_cat": [1, 0, 1],
+            "is_dog": [0, 1, 1],
+            "p_dog": [0.1, 0.8, 0.3],
+            "p_cat": [0.9, 0.2, 0.7],
+        }
+    )
     result = rs.evaluate(frame, truth="is_*", probabilities="p_*")
     assert {label: each.value for label, each in result["recall"].items()} == {"cat": 1, "dog": 0.5}
     assert result["hamming_loss"].value == close(1 / 6)
 
 
-@pytest.mark.parametrize("options", [{"interval": "bootstrap", "replicates": 50}, {"by": np.arange(200) % 12}, {"cluster": np.arange(200) // 2}, {"weight": np.full(200, 3.0)}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"interval": "bootstrap", "replicates": 50},
+        {"by": np.arange(200) % 12},
+        {"cluster": np.arange(200) // 2},
+        {"weight": np.full(200, 3.0)},
+    ],
+)
 def test_several_labels_take_every_design(options):
     truth = np.random.default_rng(0).random((200, 3)) < 0.4
-    models = {name: np.random.default_rng(at).random((200, 3)) * 0.7 + 0.3 * truth for at, name in enumerate("ab", 1)}
-    result, plain = rs.evaluate(truth=truth, score=models, **options), rs.evaluate(truth=truth, score=models)
-    assert result.table["value"][: plain.table.height].to_list() == close(plain.table["value"].to_list())
-    assert result.comparisons["se"][:6].to_list() == pytest.approx(plain.comparisons["se"].to_list(), rel=0.35)
+    models = {
+        name: np.random.default_rng(at).random((200, 3)) * 0.7 + 0.3 * truth
+        for at, name in enumerate("ab", 1)
+    }
+    result, plain = (
+        rs.evaluate(truth=truth, score=models, **options),
+        rs.evaluate(truth=truth, score=models),
+    )
+    assert result.table["value"][: plain.table.height].to_list() == close(
+        plain.table["value"].to_list()
+    )
+    assert result.comparisons["se"][:6].to_list() == pytest.approx(
+        plain.comparisons["se"].to_list(), rel=0.35
+    )

@@ -17,14 +17,20 @@ ANSWER = numbers(rs.rank(QRELS, RUN))
 
 
 def long(nested, *columns):
-    return pl.DataFrame([(q, d, x) for q, own in nested.items() for d, x in own.items()], list(columns), orient="row")
+    return pl.DataFrame(
+        [(q, d, x) for q, own in nested.items() for d, x in own.items()],
+        list(columns),
+        orient="row",
+    )
 
 
 @pytest.fixture
 def files(tmp_path):
     def save(qrels, run):
         for name, content in (("qrels", qrels), ("run", run)):
-            (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+            (tmp_path / name).write_bytes(
+                content if isinstance(content, bytes) else content.encode()
+            )
         return tmp_path / "qrels", tmp_path / "run"
 
     return save
@@ -33,7 +39,9 @@ def files(tmp_path):
 def test_the_small_example_matches_values_worked_by_hand():
     result = rs.rank(QRELS, RUN, metrics="map,mrr,ndcg,f1@2,judged@3")
     ndcg = (2 / log2(3) / (2 + 1 / log2(3)) + 1 / log2(3)) / 2
-    assert result.table["value"].to_list() == close([0.375, 0.5, ndcg, (1 / 2 + 2 / 3) / 2, (2 / 3 + 1) / 2])
+    assert result.table["value"].to_list() == close(
+        [0.375, 0.5, ndcg, (1 / 2 + 2 / 3) / 2, (2 / 3 + 1) / 2]
+    )
 
 
 @pytest.mark.parametrize(
@@ -61,8 +69,14 @@ def test_other_forms_give_the_same_result(files):
     forms = [
         (qrels, run.lazy()),
         (qrels.to_pandas(), run.with_columns(pl.col("qid").cast(int)).to_arrow()),
-        (qrels.to_pandas().astype({"query-id": "category", "corpus-id": object}), pd.DataFrame(run.to_dicts())),
-        ({int(q): own for q, own in reversed(QRELS.items())}, {q: list(own) for q, own in RUN.items()}),
+        (
+            qrels.to_pandas().astype({"query-id": "category", "corpus-id": object}),
+            pd.DataFrame(run.to_dicts()),
+        ),
+        (
+            {int(q): own for q, own in reversed(QRELS.items())},
+            {q: list(own) for q, own in RUN.items()},
+        ),
         (list(QRELS.values()), [list(own) for own in RUN.values()]),
         (qrels, run.select("qid", "docno", rank=pl.int_range(5))),
     ]
@@ -78,7 +92,9 @@ def test_other_forms_give_the_same_result(files):
 
 
 def test_one_table_averages_ties_so_that_row_order_cannot_flatter():
-    table = pl.DataFrame({"qid": [1, 1, 1], "label": [1, 0, 0], "flat": [0.5] * 3, "good": [3, 2, 1]})
+    table = pl.DataFrame(
+        {"qid": [1, 1, 1], "label": [1, 0, 0], "flat": [0.5] * 3, "good": [3, 2, 1]}
+    )
     result = rs.rank(table, score=["flat", "good"], metrics="mrr")
     assert result.table["value"].to_list() == close([(1 + 1 / 2 + 1 / 3) / 3, 1])
 
@@ -86,7 +102,9 @@ def test_one_table_averages_ties_so_that_row_order_cannot_flatter():
 def test_a_missing_query_counts_as_zero_and_is_noted():
     result = rs.rank({"a": ["x"], "b": ["y"]}, {"a": ["x"], "other": ["z"]})
     assert result["map"].value == 0.5
-    assert "1 of 2 judged queries missing, counted as 0; 1 unjudged query ignored" in result.notes[0]
+    assert (
+        "1 of 2 judged queries missing, counted as 0; 1 unjudged query ignored" in result.notes[0]
+    )
 
 
 def test_a_query_with_an_empty_list_of_relevant_documents_still_counts():
@@ -108,7 +126,9 @@ def test_close_scores_are_no_tie_and_ties_have_one_order():
 
 def test_grades_are_not_rounded():
     found = rs.rank([{"a": 0.5, "b": 1.5, "c": -1}], [["a", "b", "c"]], metrics="ndcg,judged@3")
-    assert found.table["value"].to_list() == close([(0.5 + 1.5 / log2(3)) / (1.5 + 0.5 / log2(3)), 2 / 3])
+    assert found.table["value"].to_list() == close(
+        [(0.5 + 1.5 / log2(3)) / (1.5 + 0.5 / log2(3)), 2 / 3]
+    )
     exponential = rs.rank([{"a": 1, "b": 3}], [["a"]], gain="exponential")["ndcg@10"].value
     assert exponential == close(1 / (7 + 1 / log2(3)))
 
@@ -116,7 +136,11 @@ def test_grades_are_not_rounded():
 @pytest.mark.parametrize(
     ("qrels", "run", "message"),
     [
-        (QRELS_TEXT, RUN_TEXT + "1 Q0 a 9 0.1 tag\n", r"'a' is retrieved twice.*line 2 of.*line 6 of"),
+        (
+            QRELS_TEXT,
+            RUN_TEXT + "1 Q0 a 9 0.1 tag\n",
+            r"'a' is retrieved twice.*line 2 of.*line 6 of",
+        ),
         (QRELS_TEXT + "\n1 0 a 0\n", RUN_TEXT, r"conflicting.*line 1 of.*line 7 of"),
         (QRELS_TEXT, RUN_TEXT + "\n2 Q0 z 1\n", r"Line 7 of .*run is malformed: '2 Q0 z 1'"),
         (QRELS_TEXT, RUN_TEXT + "2 Q0 z 1 nan tag\n", "Line 6"),

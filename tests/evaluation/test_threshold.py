@@ -10,7 +10,10 @@ import rocsweep as rs
 GOALS = {
     "youden": ({}, lambda tp, fp, fn, tn: tp / (tp + fn) - fp / (fp + tn)),
     "f2": ({"maximize": "f2"}, lambda tp, fp, fn, tn: 5 * tp / (5 * tp + 4 * fn + fp)),
-    "floor": ({"at_least": {"sensitivity": 0.75}}, lambda tp, fp, fn, tn: tn if tp >= 3 * fn else -np.inf),
+    "floor": (
+        {"at_least": {"sensitivity": 0.75}},
+        lambda tp, fp, fn, tn: tn if tp >= 3 * fn else -np.inf,
+    ),
     "ceiling": ({"at_most": {"fpr": 0.5}}, lambda tp, fp, fn, tn: tp if fp <= tn else -np.inf),
     "budget": ({"budget": 3}, lambda tp, fp, fn, tn: tp if tp + fp <= 3 else -np.inf),
     "costs": ({"fp_cost": 1, "fn_cost": 3}, lambda tp, fp, fn, tn: -fp - 3 * fn),
@@ -39,7 +42,9 @@ def test_the_choice_matches_a_brute_force_search(tiny_blocks, goal, data):
 def test_costs_for_each_row_match_a_brute_force_search(tiny_blocks, data, seed):
     (truth, score), amount = data, np.random.default_rng(seed).integers(0, 20, len(data[0]))
     costs = [np.where(truth, amount * (score < each), 4 * (score >= each)).mean() for each in score]
-    assert rs.threshold(truth=truth, score=score, fp_cost=4, fn_cost=amount, replicates=10)["cost"].value == close(min(costs))
+    assert rs.threshold(truth=truth, score=score, fp_cost=4, fn_cost=amount, replicates=10)[
+        "cost"
+    ].value == close(min(costs))
 
 
 def test_equal_optima_are_reported():
@@ -73,7 +78,12 @@ def test_out_of_bag_estimates_remove_the_optimism(clustered):
         truth = np.arange(45) < 20
         score = np.random.default_rng(seed).normal(size=45) + truth
         rows = np.arange(45).repeat(3 if clustered else 1)
-        result = rs.threshold(truth=truth[rows], score=score[rows], cluster=rows if clustered else None, replicates=200)
+        result = rs.threshold(
+            truth=truth[rows],
+            score=score[rows],
+            cluster=rows if clustered else None,
+            replicates=200,
+        )
         at = result["threshold"].value
         apparent.append(result["youden"].value)
         unseen.append(result.group("out-of-bag")["youden"].value)
@@ -87,7 +97,9 @@ def test_merged_steps_give_the_same_out_of_bag_estimate(monkeypatch):
     merged = rs.threshold(truth=truth, score=score).group("out-of-bag")["youden"]
     monkeypatch.setattr("rocsweep.inference.bootstrap._EXACT_ROWS", 10**6)
     exact = rs.threshold(truth=truth, score=score).group("out-of-bag")["youden"]
-    assert [merged.value, merged.low, merged.high] == pytest.approx([exact.value, exact.low, exact.high], abs=0.007)
+    assert [merged.value, merged.low, merged.high] == pytest.approx(
+        [exact.value, exact.low, exact.high], abs=0.007
+    )
 
 
 @pytest.mark.parametrize("floor", ["sensitivity", "specificity"])
@@ -96,7 +108,9 @@ def test_confidence_makes_a_floor_hold_on_new_data(floor):
         truth, met = np.arange(160) < 80, []
         for seed in range(200):
             score = np.random.default_rng(seed).normal(size=160) + 2 * truth
-            at = rs.threshold(truth=truth, score=score, at_least={floor: 0.9}, interval=None, **options)["threshold"].value
+            at = rs.threshold(
+                truth=truth, score=score, at_least={floor: 0.9}, interval=None, **options
+            )["threshold"].value
             met.append((ndtr(2 - at) if floor == "sensitivity" else ndtr(at)) >= 0.9)
         return np.mean(met)
 
@@ -107,7 +121,9 @@ def test_confidence_makes_a_floor_hold_on_new_data(floor):
 def test_too_few_cases_for_the_confidence_says_how_many_more():
     # 0.9 ** 29 is the first power below 0.05.
     with pytest.raises(rs.InputError, match="at least 29 positives. There are 20, so 9 more"):
-        rs.threshold(truth=np.arange(40) < 20, score=range(40), at_least={"recall": 0.9}, confidence=0.95)
+        rs.threshold(
+            truth=np.arange(40) < 20, score=range(40), at_least={"recall": 0.9}, confidence=0.95
+        )
 
 
 def test_plans_follow_buderer():
@@ -119,11 +135,15 @@ def test_plans_follow_buderer():
 def test_a_plan_for_an_auc_gives_about_that_margin():
     plan = rs.plan(auc=0.8, margin=0.02)
     truth = np.arange(plan.total) < plan.positives
-    found = rs.evaluate(truth=truth, score=np.random.default_rng(0).normal(size=plan.total) + 1.19 * truth)["auc"]
+    found = rs.evaluate(
+        truth=truth, score=np.random.default_rng(0).normal(size=plan.total) + 1.19 * truth
+    )["auc"]
     assert 0.016 < (found.high - found.low) / 2 <= 0.02
 
 
-@pytest.mark.parametrize("aim", [{}, {"auc": 0.8}, {"sensitivity": 90, "margin": 5}, {"auc": 0.4, "power": 0.8}])
+@pytest.mark.parametrize(
+    "aim", [{}, {"auc": 0.8}, {"sensitivity": 90, "margin": 5}, {"auc": 0.4, "power": 0.8}]
+)
 def test_an_unclear_plan_is_refused(aim):
     with pytest.raises(rs.InputError, match=r"[Gg]ive"):
         rs.plan(**aim)

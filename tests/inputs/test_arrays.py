@@ -44,14 +44,26 @@ def test_text_labels_work_in_any_container(container):
     assert rs.auc(container(list("abab")), S, positive="b") == 0.625
 
 
-@pytest.mark.parametrize("frame", [dict, pd.DataFrame, pl.DataFrame, pl.LazyFrame, pa.table, lambda x: pl.DataFrame(x).to_dicts()])
+@pytest.mark.parametrize(
+    "frame",
+    [
+        dict,
+        pd.DataFrame,
+        pl.DataFrame,
+        pl.LazyFrame,
+        pa.table,
+        lambda x: pl.DataFrame(x).to_dicts(),
+    ],
+)
 def test_any_frame_works(frame):
     assert rs.evaluate(frame({"y": Y, "s": S}), truth="y", score="s")["auc"].value == 0.625
 
 
 def test_tensors_work_with_gradients_and_in_bfloat16():
     torch = pytest.importorskip("torch")
-    assert rs.auc(torch.tensor(Y), torch.tensor(S, dtype=torch.bfloat16, requires_grad=True)) == 0.625
+    assert (
+        rs.auc(torch.tensor(Y), torch.tensor(S, dtype=torch.bfloat16, requires_grad=True)) == 0.625
+    )
 
 
 def test_inputs_are_left_unchanged():
@@ -75,7 +87,11 @@ def test_minus_one_and_one_work_as_zero_and_one():
 
 
 def test_a_stray_label_is_named_and_can_be_excluded_or_joined_to_the_rest():
-    data = {"truth": ["ill", "well", "ill", "well", "Indeterminate"], "score": [4, 1, 3, 2, 5], "positive": "ill"}
+    data = {
+        "truth": ["ill", "well", "ill", "well", "Indeterminate"],
+        "score": [4, 1, 3, 2, 5],
+        "positive": "ill",
+    }
     with pytest.raises(rs.InputError, match=r"'Indeterminate' \(1 row\).*`exclude`.*`rest`"):
         rs.evaluate(**data)
     excluded = rs.evaluate(**data, exclude="Indeterminate")
@@ -85,7 +101,11 @@ def test_a_stray_label_is_named_and_can_be_excluded_or_joined_to_the_rest():
 
 @pytest.mark.parametrize("predicted", [[0.0, 1.0, 1.0], [False, True, True]])
 def test_equal_labels_of_other_types_are_equal(predicted):
-    assert rs.confusion([0, 1, 1], predicted)["accuracy"] == value("accuracy", truth=[0, 1, 1], predicted=predicted) == 1
+    assert (
+        rs.confusion([0, 1, 1], predicted)["accuracy"]
+        == value("accuracy", truth=[0, 1, 1], predicted=predicted)
+        == 1
+    )
 
 
 def test_an_auc_below_chance_is_reported_with_a_note():
@@ -99,7 +119,17 @@ def test_flattering_accuracy_is_pointed_out():
     assert any("always predicting 0 would score 0.950" in note for note in result.notes)
 
 
-@pytest.mark.parametrize("score", [np.float32([40, 50]), [2e-13, 3e-13], np.int64([2**53, 2**53 + 1]), [-np.inf, np.inf], [5e-324, 1e-323], [-1e300, 1e-300]])
+@pytest.mark.parametrize(
+    "score",
+    [
+        np.float32([40, 50]),
+        [2e-13, 3e-13],
+        np.int64([2**53, 2**53 + 1]),
+        [-np.inf, np.inf],
+        [5e-324, 1e-323],
+        [-1e300, 1e-300],
+    ],
+)
 def test_scores_are_never_altered(score):
     assert rs.auc([0, 1], score) == rs.auc([0, 1], score, weight=[1, 2]) == 1
     assert value("auc", truth=[1, 0], score=score, lower=True) == 1
@@ -107,14 +137,26 @@ def test_scores_are_never_altered(score):
 
 
 def test_ties_share_credit():
-    assert rs.auc([0, 1], [-0.0, 0.0]) == rs.auc([0, 1, 0], [-0.0, 0.0, -1], weight=[1, 1, 0]) == 0.5
+    assert (
+        rs.auc([0, 1], [-0.0, 0.0]) == rs.auc([0, 1, 0], [-0.0, 0.0, -1], weight=[1, 1, 0]) == 0.5
+    )
     assert rs.average_precision([1] + [0] * 99, [0.5] * 100) == 0.01
-    assert {rs.sweep(np.roll([1, 0, 0, 0], by), [1] * 4)["precision@2"] for by in range(4)} == {0.25}
+    assert {rs.sweep(np.roll([1, 0, 0, 0], by), [1] * 4)["precision@2"] for by in range(4)} == {
+        0.25
+    }
 
 
 @pytest.mark.parametrize(
     "column",
-    [[1, 0, np.nan], [1, 0, None], [1, 0, pd.NA], pd.array([1, 0, None]), pl.Series([1, 0, None]), pa.array([1, 0, None]), np.ma.array([1, 0, 1], mask=[0, 0, 1])],
+    [
+        [1, 0, np.nan],
+        [1, 0, None],
+        [1, 0, pd.NA],
+        pd.array([1, 0, None]),
+        pl.Series([1, 0, None]),
+        pa.array([1, 0, None]),
+        np.ma.array([1, 0, 1], mask=[0, 0, 1]),
+    ],
 )
 def test_a_missing_value_is_an_error_that_names_the_row(column):
     for truth, score in ((column, [1, 2, 3]), ([1, 0, 1], column)):
@@ -174,7 +216,10 @@ def test_bad_options_are_refused_with_a_remedy(arguments, message):
 
 def test_ids_given_as_classes_or_slices_are_refused_at_once():
     ids = np.arange(600_000)
-    for arguments in ({"truth": ids, "predicted": ids}, {"truth": ids % 2, "score": ids, "by": ids}):
+    for arguments in (
+        {"truth": ids, "predicted": ids},
+        {"truth": ids % 2, "score": ids, "by": ids},
+    ):
         with pytest.raises(rs.InputError, match="looks like ids"):
             rs.evaluate(**arguments)
 
@@ -187,19 +232,34 @@ def test_one_class_gives_nan_with_the_reason():
 
 
 def test_a_row_of_no_weight_is_absent_from_curves_too():
-    weighted, absent = rs.sweep([0, 1, 1], [1, 2, 3], weight=[1, 1, 0]).pr(), rs.sweep([0, 1], [1, 2]).pr()
-    assert np.array([weighted.x, weighted.y, weighted.thresholds]) == close(np.array([absent.x, absent.y, absent.thresholds]))
+    weighted, absent = (
+        rs.sweep([0, 1, 1], [1, 2, 3], weight=[1, 1, 0]).pr(),
+        rs.sweep([0, 1], [1, 2]).pr(),
+    )
+    assert np.array([weighted.x, weighted.y, weighted.thresholds]) == close(
+        np.array([absent.x, absent.y, absent.thresholds])
+    )
 
 
 def test_tallies_are_exact():
-    assert rs.confusion([1, 1, 1], [1, 1, 1], weight=np.float32([2**24, 1, 1])).matrix.sum() == 16777218
-    assert rs.confusion(Y, [0, 1, 1, 1], weight=[1e-100] * 4)["mcc"] == close(rs.confusion(Y, [0, 1, 1, 1])["mcc"])
-    assert rs.Confusion.from_counts(tp=9 * 10**12, tn=9 * 10**12, fp=10**12, fn=10**12)["mcc"] == close(0.8)
+    assert (
+        rs.confusion([1, 1, 1], [1, 1, 1], weight=np.float32([2**24, 1, 1])).matrix.sum()
+        == 16777218
+    )
+    assert rs.confusion(Y, [0, 1, 1, 1], weight=[1e-100] * 4)["mcc"] == close(
+        rs.confusion(Y, [0, 1, 1, 1])["mcc"]
+    )
+    assert rs.Confusion.from_counts(tp=9 * 10**12, tn=9 * 10**12, fp=10**12, fn=10**12)[
+        "mcc"
+    ] == close(0.8)
     assert rs.Confusion.from_counts(tp=2**60 + 1, tn=0, fp=0, fn=0)["tp"] == 2**60 + 1
     assert rs.auc([0, 0, 1, 1, 1], range(5), weight=[0.1, 0.7, 0.3, 0.9, 0.11]) == 1
 
 
-@pytest.mark.parametrize(("score", "threshold"), [([0, 0.2, 1, 1], 0.5), ([-1, 0, 1, 2], 0), (S, None), ([-1, -2, 0, -4], None)])
+@pytest.mark.parametrize(
+    ("score", "threshold"),
+    [([0, 0.2, 1, 1], 0.5), ([-1, 0, 1, 2], 0), (S, None), ([-1, -2, 0, -4], None)],
+)
 def test_the_default_threshold_follows_the_range_of_the_scores(score, threshold):
     result = rs.evaluate(truth=Y, score=score, metrics="recall")
     assert result.input["thresholds"] == {"score": threshold}

@@ -11,7 +11,14 @@ from support import numbers
 
 import rocsweep as rs
 
-ROWS = [("malade", 0.9), ("sain", 0.13), ("malade", 0.4), ("sain", 0.45), ("malade", 0.13), ("sain", 0.02)]
+ROWS = [
+    ("malade", 0.9),
+    ("sain", 0.13),
+    ("malade", 0.4),
+    ("sain", 0.45),
+    ("malade", 0.13),
+    ("sain", 0.02),
+]
 FRAME = pl.DataFrame(ROWS, ["état", "score"], orient="row")
 CLEAN = FRAME.write_csv()
 HEADER, *LINES = CLEAN.splitlines()
@@ -77,10 +84,17 @@ def test_a_variant_gives_the_clean_result(saved, variant):
 
 def test_gbk_is_read(saved):
     text = CLEAN.replace("état", "诊断结果").replace("malade", "阳性").replace("sain", "阴性")
-    assert numbers(rs.evaluate(saved(text.encode("gbk")), truth="诊断结果", positive="阳性", score="score")) == ANSWER
+    assert (
+        numbers(
+            rs.evaluate(saved(text.encode("gbk")), truth="诊断结果", positive="阳性", score="score")
+        )
+        == ANSWER
+    )
 
 
-@pytest.mark.parametrize(("yes", "no"), [("TRUE", "FALSE"), ("1.0", "0.0"), ("+1", "-1"), ("true", "False")])
+@pytest.mark.parametrize(
+    ("yes", "no"), [("TRUE", "FALSE"), ("1.0", "0.0"), ("+1", "-1"), ("true", "False")]
+)
 def test_usual_spellings_of_yes_and_no_need_no_positive(saved, yes, no):
     path = saved(CLEAN.replace("malade", yes).replace("sain", no))
     assert numbers(rs.evaluate(path, truth="état", score="score")) == ANSWER
@@ -92,7 +106,12 @@ def test_merged_spellings_are_noted(saved):
 
 
 def test_single_letters_stay_apart_among_many_classes(saved):
-    assert rs.evaluate(saved("y,p\na,a\nA,a\nb,b\nB,B\nc,c\n"), truth="y", predicted="p")["accuracy"].value == 0.8
+    assert (
+        rs.evaluate(saved("y,p\na,a\nA,a\nb,b\nB,B\nc,c\n"), truth="y", predicted="p")[
+            "accuracy"
+        ].value
+        == 0.8
+    )
 
 
 def test_surprises_far_down_a_file_are_read(saved):
@@ -102,7 +121,9 @@ def test_surprises_far_down_a_file_are_read(saved):
 
 def test_large_whole_numbers_and_separated_thousands_are_exact(saved):
     for low, high in ((2**53, 2**53 + 1), ("999.5", '"1,000.5"'), ('"999,5"', '"1.000,5"')):
-        assert rs.evaluate(saved(f"y,s\n0,{low}\n1,{high}\n"), truth="y", score="s")["auc"].value == 1
+        assert (
+            rs.evaluate(saved(f"y,s\n0,{low}\n1,{high}\n"), truth="y", score="s")["auc"].value == 1
+        )
 
 
 def test_globs_and_folders_join_files_whose_columns_differ_in_order(saved, tmp_path):
@@ -121,14 +142,19 @@ def test_a_workbook_keeps_every_digit_and_reads_numbers_stored_as_text(tmp_path)
             sheet.write_column(3, 1, ["y", False, True, None, False, True])
             sheet.write_column(3, 2, ["s", *scores[:2], None, *scores[2:]])
     for sheet, auc in ((None, 0.75), ("second", 0.25), (3, 0.25)):
-        assert rs.evaluate(tmp_path / "book.xlsx", truth="y", score="s", sheet=sheet)["auc"].value == auc
+        assert (
+            rs.evaluate(tmp_path / "book.xlsx", truth="y", score="s", sheet=sheet)["auc"].value
+            == auc
+        )
     with pytest.raises(rs.InputError, match="Did you mean 'Second'"):
         rs.evaluate(tmp_path / "book.xlsx", truth="y", score="s", sheet="Secnd")
 
 
 def test_slices_keep_their_text(saved):
     path = saved("y,s,g\n0,1,007\n1,2,007\n0,2,7\n1,1,7\n0,1,NA\n")
-    assert rs.evaluate(path, truth="y", score="s", by="g").table["group"].unique().sort().to_list() == [None, "007", "7", "NA"]
+    assert rs.evaluate(path, truth="y", score="s", by="g").table[
+        "group"
+    ].unique().sort().to_list() == [None, "007", "7", "NA"]
 
 
 @pytest.mark.parametrize(
@@ -168,6 +194,20 @@ def test_a_missing_file_gets_the_nearest_name(saved, tmp_path):
 @pytest.mark.parametrize("variant", ["clean", "gzip", "Parquet"])
 def test_standard_input_takes_any_format(command, monkeypatch, variant):
     content = VARIANTS[variant]
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content if isinstance(content, bytes) else content.encode())))
-    done = command("evaluate", "-", "--truth", "état", "--positive", "malade", "--score", "score", "--format", "json")
+    monkeypatch.setattr(
+        "sys.stdin",
+        io.TextIOWrapper(io.BytesIO(content if isinstance(content, bytes) else content.encode())),
+    )
+    done = command(
+        "evaluate",
+        "-",
+        "--truth",
+        "état",
+        "--positive",
+        "malade",
+        "--score",
+        "score",
+        "--format",
+        "json",
+    )
     assert json.loads(done.out)["results"][0]["value"] == ANSWER[0]

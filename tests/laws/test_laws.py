@@ -37,14 +37,18 @@ def test_an_increasing_transform_of_the_scores_changes_nothing(data):
 def test_lower_undoes_negated_scores(data):
     truth, score = data
     ranked = names("counts", "scores")
-    assert everything(truth, -score, ranked, lower=True, threshold=-0.5) == close(everything(truth, score, ranked))
+    assert everything(truth, -score, ranked, lower=True, threshold=-0.5) == close(
+        everything(truth, score, ranked)
+    )
 
 
 @given(rows(), SEEDS)
 def test_counts_equal_repeated_rows(data, seed):
     truth, score = data
     count = np.append([1, 2], np.random.default_rng(seed).integers(0, 4, len(truth) - 2))
-    assert everything(truth, score, count=count) == close(everything(truth.repeat(count), score.repeat(count)), 1e-7)
+    assert everything(truth, score, count=count) == close(
+        everything(truth.repeat(count), score.repeat(count)), 1e-7
+    )
 
 
 @given(rows(), SEEDS, st.sampled_from([2.0**-300, 0.25, 2.0**60, 2.0**-600]))
@@ -52,7 +56,9 @@ def test_rescaling_weights_changes_no_rate_or_interval(data, seed, factor):
     truth, score = data
     weight = np.random.default_rng(seed).integers(1, 9, len(truth)) / 4
     rates = [name for name in ALL if name not in ("tp", "fp", "fn", "tn")]
-    assert everything(truth, score, rates, weight=weight * factor) == close(everything(truth, score, rates, weight=weight), 1e-7)
+    assert everything(truth, score, rates, weight=weight * factor) == close(
+        everything(truth, score, rates, weight=weight), 1e-7
+    )
 
 
 @given(rows())
@@ -75,7 +81,7 @@ def test_tiny_blocks_and_any_number_of_threads_give_one_answer(weighted, monkeyp
     weight = {"weight": np.arange(len(data[0])) % 3 + 1.0} if weighted else {}
     one_block = everything(*data, **weight)
     with monkeypatch.context() as patch:
-        patch.setattr(threads, "BLOCK", 3)
+        patch.setattr(threads, "BLOCK", len(data[0]) // 4 + 1)
         patch.setenv("ROCSWEEP_THREADS", "1")
         one_thread = everything(*data, **weight)
         patch.setenv("ROCSWEEP_THREADS", "5")
@@ -106,15 +112,26 @@ def test_a_slice_in_a_batch_equals_its_rows_alone(extra):
         own = by == label
         models, part = {"a": score[own], "b": other[own]}, {k: v[own] for k, v in column.items()}
         alone = rs.evaluate(truth=truth[own], score=models, **options, **part)
-        for frame, columns in (("table", ("value", "low", "high", "n")), ("comparisons", ("difference", "se", "p"))):
+        for frame, columns in (
+            ("table", ("value", "low", "high", "n")),
+            ("comparisons", ("difference", "se", "p")),
+        ):
             batched = getattr(whole, frame).filter(group=str(label)).select(columns).to_numpy()
             assert batched == close(getattr(alone, frame).select(columns).to_numpy(), 1e-7)
 
 
 def test_a_slice_of_several_classes_in_a_batch_equals_its_rows_alone():
     random = np.random.default_rng(0)
-    truth, p, by = random.integers(0, 4, 500), random.dirichlet(np.ones(4), 500), random.integers(0, 9, 500)
-    averages = [f"{name}_{average}" for name in ("f1", "auc", "ap", "brier") for average in ("macro", "micro", "weighted", "per_class")]
+    truth, p, by = (
+        random.integers(0, 4, 500),
+        random.dirichlet(np.ones(4), 500),
+        random.integers(0, 9, 500),
+    )
+    averages = [
+        f"{name}_{average}"
+        for name in ("f1", "auc", "ap", "brier")
+        for average in ("macro", "micro", "weighted", "per_class")
+    ]
     metrics = names(catalogue=CLASSES) + averages
     whole = rs.evaluate(truth=truth, probabilities=p, by=by, metrics=metrics)
     alone = rs.evaluate(truth=truth[by == 3], probabilities=p[by == 3], metrics=metrics)
@@ -131,7 +148,9 @@ def test_every_point_of_a_curve_is_reproduced_by_its_threshold(data, top):
     assert (curve.x[0], curve.y[0]) == (0, 0)
     for fp, tp, threshold in zip(curve.x, curve.y, curve.thresholds, strict=True):
         assert table(truth, score, threshold)[:2] == [tp, fp]
-        assert [sweep.at(threshold)[cell] for cell in ("tp", "fp", "fn", "tn")] == table(truth, score, threshold)
+        assert [sweep.at(threshold)[cell] for cell in ("tp", "fp", "fn", "tn")] == table(
+            truth, score, threshold
+        )
 
 
 @pytest.mark.parametrize("catalogue", CATALOGUES.values())

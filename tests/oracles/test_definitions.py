@@ -36,10 +36,14 @@ def test_areas_and_curves_match_scikit_learn(weighted, data):
     sweep, theirs = rs.sweep(truth, score, weight=weight), {"sample_weight": weight}
     assert rs.auc(truth, score, weight=weight) == close(sk.roc_auc_score(truth, score, **theirs))
     assert sweep["gini"] == close(2 * sweep["auc"] - 1)
-    assert rs.average_precision(truth, score, weight=weight) == close(sk.average_precision_score(truth, score, **theirs))
+    assert rs.average_precision(truth, score, weight=weight) == close(
+        sk.average_precision_score(truth, score, **theirs)
+    )
     assert sweep["auc@fpr=0.3"] == close(sk.roc_auc_score(truth, score, max_fpr=0.3, **theirs))
     fpr, tpr, thresholds = sk.roc_curve(truth, score, drop_intermediate=False, **theirs)
-    assert np.array([sweep.roc().x, sweep.roc().y, sweep.roc().thresholds]) == close(np.array([fpr, tpr, thresholds]))
+    assert np.array([sweep.roc().x, sweep.roc().y, sweep.roc().thresholds]) == close(
+        np.array([fpr, tpr, thresholds])
+    )
     precision, recall, _ = sk.precision_recall_curve(truth, score, **theirs)
     assert sweep.pr().y[1:] == close(precision[-2::-1])
     assert sweep["recall@fpr=0.25"] == close(tpr[fpr <= 0.25 + 1e-13].max())
@@ -52,14 +56,18 @@ def test_areas_and_curves_match_scikit_learn(weighted, data):
 @given(rows())
 def test_ks_matches_scipy(data):
     truth, score = data
-    assert rs.sweep(truth, score)["ks"] == close(stats.ks_2samp(score[truth], score[~truth], method="asymp").statistic)
+    assert rs.sweep(truth, score)["ks"] == close(
+        stats.ks_2samp(score[truth], score[~truth], method="asymp").statistic
+    )
 
 
 @given(rows(least=3, most=6))
 def test_ties_at_the_cut_give_the_mean_over_all_orders(data):
     truth, score = data
     orders = [np.array(order) for order in permutations(range(len(truth)))]
-    found = np.mean([truth[o][np.argsort(-score[o], kind="stable")].cumsum() for o in orders], axis=0)
+    found = np.mean(
+        [truth[o][np.argsort(-score[o], kind="stable")].cumsum() for o in orders], axis=0
+    )
     sweep, positives = rs.sweep(truth, score), truth.sum()
     assert [sweep["precision@2"], sweep["recall@3"]] == close([found[1] / 2, found[2] / positives])
     assert sweep["r_precision"] == close(found[positives - 1] / positives)
@@ -72,7 +80,9 @@ def test_probability_metrics_match_scikit_learn_and_statsmodels(seed):
     assert result["brier"].value == close(sk.brier_score_loss(truth, p))
     assert result["log_loss"].value == close(sk.log_loss(truth, p))
     bins = (p * 10).astype(int)
-    assert result["ece"].value == close(sum(abs((truth - p)[bins == b].sum()) for b in range(10)) / 500)
+    assert result["ece"].value == close(
+        sum(abs((truth - p)[bins == b].sum()) for b in range(10)) / 500
+    )
     logit, family = special.logit(p), sm.families.Binomial()
     slope = sm.GLM(truth, sm.add_constant(logit), family).fit(cov_type="HC0", tol=1e-13)
     shift = sm.GLM(truth, np.ones(500), family, offset=logit).fit(cov_type="HC0", tol=1e-13)
@@ -85,7 +95,9 @@ def test_the_calibration_slope_is_found_for_badly_scaled_probabilities(factor):
     truth, p = sample(2000, gap=0.6)
     logit = np.clip(special.logit(p) * factor, -30, 30)
     theirs = sm.Logit(truth, sm.add_constant(logit)).fit(disp=False).params[1]
-    assert value("calibration_slope", truth=truth, score=special.expit(logit)) == close(theirs, 1e-3)
+    assert value("calibration_slope", truth=truth, score=special.expit(logit)) == close(
+        theirs, 1e-3
+    )
 
 
 def test_reliability_and_decision_curves_match_their_definitions():
@@ -94,7 +106,9 @@ def test_reliability_and_decision_curves_match_their_definitions():
     truth, p = sample(1000)
     result = rs.evaluate(truth=truth, score=p)
     observed, predicted = calibration_curve(truth, p, n_bins=10)
-    assert result.reliability().select("observed", "predicted").to_numpy().T == close(np.array([observed, predicted]))
+    assert result.reliability().select("observed", "predicted").to_numpy().T == close(
+        np.array([observed, predicted])
+    )
     for risk, benefit, treat_all, _ in result.decision_curve().gather_every(7).iter_rows():
         worth = np.where(truth, 1, -risk / (1 - risk))
         assert [benefit, treat_all] == close([(worth * (p >= risk)).mean(), worth.mean()])
@@ -120,13 +134,19 @@ def test_several_classes_match_scikit_learn(weighted):
     }
     for average in ("macro", "micro", "weighted"):
         theirs[f"f1_{average}"] = sk.f1_score(truth, said, average=average, **w)
-        theirs[f"auc_{average}"] = sk.roc_auc_score(truth, p, multi_class="ovr", average=average, **w)
-    result = rs.evaluate(truth=truth, probabilities=p, weight=w["sample_weight"], metrics=list(theirs))
+        theirs[f"auc_{average}"] = sk.roc_auc_score(
+            truth, p, multi_class="ovr", average=average, **w
+        )
+    result = rs.evaluate(
+        truth=truth, probabilities=p, weight=w["sample_weight"], metrics=list(theirs)
+    )
     assert {name: result[name].value for name in theirs} == close(theirs)
     assert rs.auc_ovr(truth, p, weight=w["sample_weight"]) == close(theirs["auc_macro"])
     table = rs.confusion(truth, said, weight=w["sample_weight"])
     assert table["kappa_linear"] == close(theirs["kappa_linear"])
-    assert table.normalized("column") == close(sk.confusion_matrix(truth, said, normalize="pred", **w))
+    assert table.normalized("column") == close(
+        sk.confusion_matrix(truth, said, normalize="pred", **w)
+    )
 
 
 def test_several_labels_match_scikit_learn():
@@ -134,10 +154,15 @@ def test_several_labels_match_scikit_learn():
     truth = random.random((300, 4)) < 0.3
     p = special.expit(random.normal(size=(300, 4)) + 2 * truth - 1)
     said = p >= 0.5
-    theirs = {"hamming_loss": sk.hamming_loss(truth, said), "subset_accuracy": sk.accuracy_score(truth, said)}
+    theirs = {
+        "hamming_loss": sk.hamming_loss(truth, said),
+        "subset_accuracy": sk.accuracy_score(truth, said),
+    }
     for average in ("macro", "micro", "weighted"):
         theirs[f"f1_{average}"] = sk.f1_score(truth, said, average=average)
         theirs[f"ap_{average}"] = sk.average_precision_score(truth, p, average=average)
     result = rs.evaluate(truth=truth, score=p, metrics=[*theirs, "recall"])
     assert {name: result[name].value for name in theirs} == close(theirs)
-    assert [each.value for each in result["recall"].values()] == close(sk.recall_score(truth, said, average=None))
+    assert [each.value for each in result["recall"].values()] == close(
+        sk.recall_score(truth, said, average=None)
+    )

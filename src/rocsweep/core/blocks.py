@@ -12,6 +12,7 @@ from rocsweep.core.counts import Counts
 from rocsweep.core.types import Array, Numbers
 
 Out = TypeVar("Out")
+_ZERO = np.float64(0)  # Dividing by it gives NaN, not an exception.
 
 
 def column(values: Numbers) -> Numbers:
@@ -117,7 +118,7 @@ class Sorted(Blocks):
 
     @classmethod
     def of(cls, parts: Sequence[Part], cases: Numbers = None) -> "Sorted":
-        positives = negatives = np.float64(0)
+        positives = negatives = _ZERO
         for part in parts:
             positives, negatives = positives + part.positives, negatives + part.negatives
         cases = positives + negatives if cases is None else cases
@@ -136,17 +137,33 @@ class Sorted(Blocks):
         return threads.each(lambda at: read(at[0].steps(at[1], at[2], totals, rises)), placed)
 
 
+class Scored(Protocol):
+    @property
+    def scores(self) -> Array: ...
+
+
 class Tallied:
     """A part that holds its tallies, a pair for each distinct score."""
 
     def __init__(
-        self, scores: Array, pos: Array, neg: Array, squares: tuple[Array, Array] | None = None
+        self,
+        scores: Array | Scored,
+        pos: Array,
+        neg: Array,
+        squares: tuple[Array, Array] | None = None,
     ) -> None:
-        self.scores, self.pos, self.neg, self.squares = scores, pos, neg, squares
+        self._scores, self.squares = scores, squares
+        # Integers are summed as they are, which is several times faster.
+        self.pos, self.neg, self.tp, self.fp = (
+            each.astype(np.float64, copy=False)
+            for each in (pos, neg, pos.cumsum(-1), neg.cumsum(-1))
+        )
         # The totals are the last running sums, so that a weighted curve ends at exactly (1, 1).
-        self.tp, self.fp = pos.cumsum(-1, np.float64), neg.cumsum(-1, np.float64)
         self.positives, self.negatives = self.tp[..., -1][()], self.fp[..., -1][()]
+
+    def scores(self) -> Array:
+        return self._scores if isinstance(self._scores, np.ndarray) else self._scores.scores
 
     def steps(self, tp: Numbers, fp: Numbers, totals: Totals, rises: bool) -> Steps:
         tp, fp = self.tp + tp, self.fp + fp
-        return Steps(self.pos, self.neg, tp, fp, totals, lambda: self.scores, self.squares)
+        return Steps(self.pos, self.neg, tp, fp, totals, self.scores, self.squares)

@@ -1,10 +1,12 @@
 """How much each row counts for, and which rows belong together."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from rocsweep.core.counts import tally
+from rocsweep.core.lazy import cached_property
+from rocsweep.core.ordering import Ordering
 from rocsweep.core.types import Array, Numbers
 
 
@@ -31,6 +33,21 @@ class Design:
         """What each row adds to a variance, where that differs from its mass."""
         return None if self.weight is None else self.weight * self.mass
 
+    @cached_property
+    def cluster_codes(self) -> Array:
+        """Each row's cluster, numbered from 0 within each sample of a batch."""
+        assert self.cluster is not None
+        return self.cluster if self.cluster.ndim == 1 else Ordering(self.cluster).steps()
+
+    def clusters_with(self, rows: Array | None) -> Numbers:
+        """The number of clusters that hold any of the marked rows."""
+        codes, mass = self.cluster_codes, _product(self.mass, rows)
+        return np.count_nonzero(tally(codes, int(codes.max()) + 1, mass), axis=-1)
+
+    @cached_property
+    def clusters(self) -> Numbers:
+        return np.asarray(self.clusters_with(None))
+
     def cases(self, rows: int) -> Numbers:
         """The number of observations that `rows` rows stand for."""
         if self.observed is not None and self.count is not None:
@@ -51,7 +68,7 @@ class Design:
         """The design with all other rows absent."""
         if present is None:
             return self
-        return replace(self, count=_product(self.count, present.astype(np.float64)))
+        return replace(self, count=_product(self.count, present.astype(np.int64)))
 
 
 def _product(a: Array | None, b: Array | None) -> Array | None:

@@ -14,11 +14,14 @@ import numpy as np
 
 from rocsweep.core import threads
 from rocsweep.core.blocks import Sorted, Steps, Totals
+from rocsweep.core.ordering import Ordering
 from rocsweep.core.types import Array, Numbers
 
 _UNSIGNED: dict[Any, Any] = {np.dtype(np.float32): np.uint32, np.dtype(np.float64): np.uint64}
+_ONE = np.ones((), np.uint8)
 _SUBNORMAL = 5e-324
-_RAMP = np.arange(2.0 * threads.BLOCK + 1)
+_RAMP = np.arange(3.0 * threads.BLOCK)
+_RAMP.flags.writeable = False
 
 
 def _ramp(length: int) -> Array:
@@ -28,23 +31,59 @@ def _ramp(length: int) -> Array:
 
 def sweep(truth: Array, scores: Array, low: float, high: float) -> Sorted | None:
     """Sweep scores that lie in [low, high], or return None if keys cannot hold them exactly."""
-    largest = max(-low, high)
+    largest, kind = max(-low, high), scores.dtype
     # A library built for fast maths can make the processor take the smallest keys for zero.
-    if scores.dtype not in _UNSIGNED or largest > 1e37 or _SUBNORMAL * 2 == 0:
+    if kind not in _UNSIGNED or largest > 1e37 or _SUBNORMAL * 2 == 0:
         return None
-    exponent = math.frexp(largest)[1] if largest > 1 else 0
-    keys = np.empty(len(scores), _UNSIGNED[scores.dtype])
+    exponent, signed = math.frexp(largest)[1] if largest > 1 else 0, low < 0
     try:
+        if len(scores) <= threads.BLOCK:
+            keys = _pack(truth, scores, exponent, signed)
+            keys.view(kind).sort()
+            return Sorted.of([_Keys(keys, exponent)])
+        if (
+            len(scores) > 4 * threads.BLOCK
+            and len(np.unique(scores[:: len(scores) // 8192 + 1])) < 4096
+        ):
+            return _of_few_scores(truth, scores, exponent, signed)
+        keys, direction = np.empty(len(scores), _UNSIGNED[kind]), _direction(scores)
+        truth, scores = truth[:: direction or 1], scores[:: direction or 1]
         threads.in_blocks(
-            lambda rows: _pack(truth[rows], scores[rows], exponent, low < 0, keys[rows]), len(keys)
+            lambda rows: _pack(truth[rows], scores[rows], exponent, signed, keys[rows]), len(keys)
         )
     except FloatingPointError:
         return None
-    threads.sort_in_place(keys.view(scores.dtype))
-    return Sorted.of(threads.each(lambda part: _Keys(part, exponent), _cut(keys, scores.dtype)))
+    if not direction:  # Keys without a sign order as integers do, which are quicker to partition.
+        threads.sort_in_place(keys.view(kind), None if signed else f"i{kind.itemsize}")
+    return Sorted.of(threads.each(lambda part: _Keys(part, exponent), _cut(keys, kind)))
 
 
-def _pack(truth: Array, scores: Array, exponent: int, signed: bool, keys: Array) -> None:
+def _direction(scores: Array) -> int:
+    """1 if the scores already rise, -1 if they fall, and otherwise 0. Order within a tie is free."""
+    for direction in (1, -1):
+        ordered = scores[::direction]
+        if all((part[1:] >= part[:-1]).all() for part in (ordered[:32], ordered)):
+            return direction
+    return 0
+
+
+def _of_few_scores(truth: Array, scores: Array, exponent: int, signed: bool) -> Sorted:
+    """Where nearly every row ties with others, each stretch is counted while it is in cache."""
+
+    def counted(rows: slice) -> tuple[Array, Array]:
+        keys = _pack(truth[rows], scores[rows], exponent, signed)
+        keys.view(scores.dtype).sort()
+        ends = np.append((keys[1:] != keys[:-1]).nonzero()[0], len(keys) - 1)
+        return keys[ends], _increments(ends + 1)
+
+    keys, count = map(np.concatenate, zip(*threads.in_blocks(counted, len(scores)), strict=True))
+    return Ordering(_unpack(keys, exponent)).sweep(keys & 1 == 1, count)
+
+
+def _pack(
+    truth: Array, scores: Array, exponent: int, signed: bool, out: Array | None = None
+) -> Array:
+    keys: Array = np.empty(len(scores), _UNSIGNED[scores.dtype]) if out is None else out
     if exponent:
         with np.errstate(under="raise"):
             scores = np.multiply(scores, 2.0**-exponent, out=keys.view(scores.dtype))
@@ -53,8 +92,9 @@ def _pack(truth: Array, scores: Array, exponent: int, signed: bool, keys: Array)
         keys += keys & _magnitude(keys)
     else:
         bits = scores.view(keys.dtype)
-        np.add(bits, bits, out=keys)  # The sign of -0.0 is carried out.
+        np.add(bits, bits, keys)  # The sign of -0.0 is carried out.
     keys |= truth
+    return keys
 
 
 def _unpack(keys: Array, exponent: int) -> Array:
@@ -70,9 +110,8 @@ def _magnitude(keys: Array) -> int:
 
 def _cut(keys: Array, dtype: Any) -> list[Array]:
     """Cut sorted keys into blocks, highest first. A tie across a cut becomes a block of its own."""
-    if len(keys) <= threads.BLOCK:
-        return [keys]
-    marks = keys[threads.BLOCK :: threads.BLOCK] | 1
+    size = threads.BLOCK * (2 if len(keys) > 8 * threads.BLOCK else 1)
+    marks = keys[size::size] | 1
     twins, ordered = (marks.view(dtype), (marks ^ 1).view(dtype)), keys.view(dtype)
     starts = ordered.searchsorted(np.minimum(*twins), "left")
     stops = ordered.searchsorted(np.maximum(*twins), "right")
@@ -88,8 +127,7 @@ class _Keys:
     def __init__(self, keys: Array, exponent: int) -> None:
         self.keys, self.exponent = keys, exponent
         labels = keys.astype(np.uint8)
-        labels &= 1
-        self.labels = labels.view(np.bool_)
+        self.labels = np.bitwise_and(labels, _ONE, labels).view(np.bool_)
         self.positives = int(np.count_nonzero(self.labels))
         self.negatives = len(keys) - self.positives
 
@@ -100,27 +138,43 @@ class _Keys:
             starts = [0]
             pos, neg = np.full(1, float(self.positives)), np.full(1, float(self.negatives))
             tp, fp = tp + pos, fp + neg
-        elif np.count_nonzero(differs := (keys[1:] ^ keys[:-1]) > 1) < len(differs):
-            starts = np.concatenate(([True], differs)).nonzero()[0][::-1]
+        elif (gaps := keys[1:] ^ keys[:-1]).item(gaps.argmin()) <= 1:
+            starts, hits = _tied(gaps, labels, rises)
             rows = np.subtract(float(len(keys)), starts)
-            hits = labels[::-1].cumsum(dtype=np.int32)[::-1][starts].astype(np.float64)
             rows -= hits
-            pos, neg, tp, fp = _increments(hits), _increments(rows), tp + hits, fp + rows
+            pos, neg = _increments(hits), _increments(rows)
+            tp, fp = np.add(hits, tp, hits), np.add(rows, fp, rows)
         elif rises:
             starts = labels.nonzero()[0][::-1]
-            hits = _ramp(len(starts))
-            fp = np.subtract(fp + len(keys), starts)
-            fp -= hits
-            return Steps(1.0, 0.0, tp + hits, fp, totals, lambda: self._scores(starts))
+            hits, above = _ramp(len(starts)), starts.astype(np.float64)
+            np.subtract(fp + len(keys), above, above)
+            above -= hits
+            return Steps(
+                1.0, 0.0, tp + hits if tp else hits, above, totals, lambda: self._scores(starts)
+            )
         else:
             starts = slice(None, None, -1)
             pos = labels[starts].astype(np.float64)
-            hits = pos.cumsum()
+            hits = labels[starts].cumsum(dtype=np.int32).astype(np.float64)
             neg, tp, fp = 1 - pos, tp + hits, fp + _ramp(len(keys)) - hits
         return Steps(pos, neg, tp, fp, totals, lambda: self._scores(starts))
 
     def _scores(self, starts: Any) -> Array:
-        return _unpack(self.keys, self.exponent)[starts]
+        return _unpack(self.keys, self.exponent)[starts]  # type: ignore[no-any-return]
+
+
+def _tied(gaps: Array, labels: Array, rises: bool) -> tuple[Array, Array]:
+    """Where the steps start, highest first, and the positives down to each."""
+    new = np.empty(len(labels), np.bool_)
+    new[0] = True
+    np.greater(gaps, 1, out=new[1:])
+    if rises:  # Two steps that are each a lone negative need no edge between them.
+        lone = new & ~labels
+        lone[:-1] &= new[1:]
+        new[1:] &= ~(lone[1:] & lone[:-1])
+    starts = new.nonzero()[0][::-1]
+    running = labels[::-1].cumsum(dtype=np.int32)
+    return starts, running.take(len(labels) - 1 - starts, mode="wrap").astype(np.float64)
 
 
 def _increments(running: Array) -> Array:

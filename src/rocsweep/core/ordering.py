@@ -1,72 +1,40 @@
-"""Remembers each row's step, so that weights, replicates and paired tests need no new sort."""
+"""Remembers each row's step, so that weights, replicates and paired tests need no new sort.
 
-from bisect import bisect_left
+Sorting values is several times faster than `argsort`, so each row's number replaces the low bits of
+its score. Rows whose keys then agree in all other bits are compared on their whole scores.
+"""
+
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from rocsweep.core import threads
 from rocsweep.core.blocks import Sorted, Tallied
 from rocsweep.core.counts import tally
+from rocsweep.core.lazy import cached_property
 from rocsweep.core.types import Array, Numbers
+
+
+def _flat(index: Array, length: int) -> Array:
+    """An index into the last axis of a batch, as one into the flattened batch."""
+    return index if index.ndim == 1 else index + length * np.arange(len(index))[:, None]
 
 
 def pick(values: Array, index: Array) -> Array:
     """`values[..., index]`, where each line of a batch may have an index of its own."""
     if index.ndim == 1 or values.ndim == 1:
-        return values.take(index, axis=-1)
-    return values.take(index + values.shape[-1] * np.arange(len(index))[:, None])
+        return values.take(index, axis=-1, mode="wrap")
+    return values.take(_flat(index, values.shape[-1]), mode="wrap")
 
 
-def falling_integers(scores: Array) -> Array:
+def falling_integers(scores: Array, out: Array | None = None) -> Array:
     """Integers that fall as the scores, in float64, rise, and are equal where those are."""
-    bits = np.subtract(0.0, scores, dtype=np.float64).view(np.int64)
-    bits ^= (bits >> 63) & (2**63 - 1)
+    bits: Array = np.subtract(0.0, scores, out=out, dtype=np.float64).view(np.int64)
+    flip = bits >> 63
+    flip &= 2**63 - 1
+    bits ^= flip
     return bits
-
-
-def descending(scores: Array) -> tuple[Array, Array]:
-    """The order that sorts the last axis from highest to lowest, and the scores in that order.
-
-    Sorting values is several times faster than `argsort`, so each row's number replaces the low
-    bits of its score. Scores that differ only in those bits are put right afterwards.
-    """
-    length = scores.shape[-1]
-    low_bits = (1 << length.bit_length()) - 1
-    keys = np.empty(scores.shape, np.int64)
-    order, ordered = np.empty(scores.shape, np.intp), np.empty(scores.shape, scores.dtype)
-
-    def pack(rows: slice) -> None:
-        bits = falling_integers(scores[..., rows])
-        bits &= ~low_bits
-        np.bitwise_or(bits, np.arange(rows.start, rows.stop), out=keys[..., rows])
-
-    def unpack(rows: slice) -> None:
-        ordered[..., rows] = pick(
-            scores, np.bitwise_and(keys[..., rows], low_bits, order[..., rows])
-        )
-
-    def doubtful(rows: slice) -> Array:
-        """The places whose key shares its high bits with the next one."""
-        near = keys[rows.start : rows.stop + 1].view(np.uint64)
-        return ((near[1:] ^ near[:-1]) <= low_bits).nonzero()[0] + rows.start
-
-    threads.in_blocks(pack, length)
-    threads.sort_in_place(keys)
-    threads.in_blocks(unpack, length)
-    wrong = (ordered[..., 1:] > ordered[..., :-1]).any(axis=-1)
-    if wrong.any():
-        places: Any = wrong
-        if scores.ndim == 1:
-            places = np.zeros(length, np.bool_)
-            first = np.concatenate(threads.in_blocks(doubtful, length))
-            places[first] = places[first + 1] = True
-            places = places.nonzero()[0]
-        mended = ordered[places].argsort(kind="stable")[..., ::-1]
-        order[places], ordered[places] = pick(order[places], mended), pick(ordered[places], mended)
-    return order, ordered
 
 
 def rows_by_group(codes: Array, groups: int) -> tuple[Array, Array]:
@@ -85,29 +53,71 @@ def rows_by_group(codes: Array, groups: int) -> tuple[Array, Array]:
     return keys, starts
 
 
-class _Range(NamedTuple):
-    rows: Array  # the rows' numbers, highest score first
-    step: Array | None  # each one's step, or None if each is a step of its own
-    scores: Array  # each step's score
+class _Range:
+    """One block: its rows' numbers from the highest score down, and each one's step."""
+
+    def __init__(self, keys: Array, low_bits: int, scores: Array) -> None:
+        """The sorted `keys` become the row numbers, in place."""
+        same = np.zeros(keys.shape, np.bool_)  # as the row before
+        bits = keys.view(np.uint64)
+        np.less_equal(bits[..., 1:] ^ bits[..., :-1], low_bits, out=same[..., 1:])
+        keys &= low_bits
+        self.rows, self._all_scores = keys, scores
+        if np.count_nonzero(same):
+            self._settle(same.reshape(-1))
+        self.step = (~same).cumsum(-1) - 1 if np.count_nonzero(same) else None
+        self.size = keys.shape[-1] if self.step is None else int(self.step[..., -1].max()) + 1
+
+    def _settle(self, same: Array) -> None:
+        """Put neighbours with the same leading bits in order, and keep `same` only for true ties."""
+        rows, length = self.rows.reshape(-1), self.rows.shape[-1]
+        near = same.copy()
+        near[:-1] |= same[1:]
+        at = near.nonzero()[0]
+        own, joins = rows.take(at), same.take(at)
+        scores = self._all_scores.take(own if self.rows.ndim == 1 else own + at // length * length)
+        if (joins[1:] & (scores[1:] > scores[:-1])).any():
+            order = np.lexsort((scores, -(~joins).cumsum()))[::-1]
+            rows[at], scores = own[order], scores[order]
+        same[at[1:]] = joins[1:] & (scores[1:] == scores[:-1])
+
+    @cached_property
+    def scores(self) -> Array:
+        """Each step's score. It is looked up only on demand, since an area has no use for it."""
+        scores = pick(self._all_scores, self.rows)
+        if self.step is None:
+            return scores
+        distinct = np.zeros((*scores.shape[:-1], self.size), scores.dtype)
+        distinct.reshape(-1)[_flat(self.step, self.size)] = scores
+        return distinct
+
+    def total(self, amounts: Array) -> Array:
+        """Add up an amount for each row, in this order, by step."""
+        if self.step is None:
+            return amounts
+        return tally(self.step, self.size, amounts).astype(amounts.dtype, copy=False)
 
 
 class Ordering:
     """Rows in order of score, cut into blocks between ties. A leading axis is a batch."""
 
     def __init__(self, scores: Array) -> None:
-        order, ordered = descending(scores)
-        self.shape = scores.shape
-        edges = {0, scores.shape[-1]}
-        if scores.ndim == 1 and len(scores) > threads.BLOCK:
-            rising = ordered[::-1]  # `searchsorted` would copy this view.
-            edges |= {
-                len(scores) - bisect_left(rising, rising[at])
-                for at in range(threads.BLOCK, len(scores), threads.BLOCK)
-            }
-        self.ranges = threads.each(
-            lambda at: _range(order[..., at[0] : at[1]], ordered[..., at[0] : at[1]]),
-            list(pairwise(sorted(edges))),
-        )
+        self.shape, length, scores = scores.shape, scores.shape[-1], np.ascontiguousarray(scores)
+        low_bits, keys = (1 << length.bit_length()) - 1, np.empty(scores.shape, np.int64)
+
+        def pack(rows: slice) -> None:
+            bits = falling_integers(scores[..., rows], keys[..., rows].view(np.float64))
+            bits &= ~low_bits
+            bits |= np.arange(rows.start, rows.stop)
+
+        threads.in_blocks(pack, length)
+        threads.sort_in_place(keys)
+        edges = {0, length}
+        if keys.ndim == 1:
+            edges.update(keys.searchsorted(keys[:: threads.BLOCK] & ~low_bits).tolist())
+        parts = [keys[..., start:stop] for start, stop in pairwise(sorted(edges))]
+        self.ranges = threads.each(lambda part: _Range(part, low_bits, scores), parts)
+        self.order = keys
 
     def sweep(
         self, truth: Array, mass: Array | None, square: Array | None = None, cases: Numbers = None
@@ -118,15 +128,11 @@ class Ordering:
             positive = pick(truth, part.rows)
 
             def by_class(values: Array | None) -> tuple[Array, Array]:
-                each = 1.0 if values is None else pick(values, part.rows)
+                each = 1 if values is None else pick(values, part.rows)
                 pos = each * positive
-                if part.step is None:
-                    return pos, each - pos
-                size = part.scores.shape[-1]
-                return tally(part.step, size, pos), tally(part.step, size, each - pos)
+                return part.total(pos), part.total(each - pos)
 
-            squares = None if square is None else by_class(square)
-            return Tallied(part.scores, *by_class(mass), squares)
+            return Tallied(part, *by_class(mass), None if square is None else by_class(square))
 
         return Sorted.of(threads.each(tallied, self.ranges), cases)
 
@@ -135,7 +141,7 @@ class Ordering:
         (part,) = self.ranges
         steps = np.empty(self.shape, np.intp)
         ranks = np.arange(self.shape[-1]) if part.step is None else part.step
-        np.put_along_axis(steps, part.rows, ranks, -1)
+        steps.reshape(-1)[_flat(part.rows, self.shape[-1])] = ranks
         return steps
 
     def to_rows(self, truth: Array, blocks: Sequence[tuple[Array, Array]]) -> Array:
@@ -145,18 +151,8 @@ class Ordering:
         def spread(at: tuple[_Range, tuple[Array, Array]]) -> None:
             part, pair = at
             pos, neg = (side if part.step is None else pick(side, part.step) for side in pair)
-            np.put_along_axis(values, part.rows, np.where(pick(truth, part.rows), pos, neg), -1)
+            rows = _flat(part.rows, self.shape[-1])
+            values.reshape(-1)[rows] = np.where(truth.take(rows), pos, neg)
 
         threads.each(spread, list(zip(self.ranges, blocks, strict=True)))
         return values
-
-
-def _range(rows: Array, scores: Array) -> _Range:
-    differs = scores[..., 1:] != scores[..., :-1]
-    if differs.all():
-        return _Range(rows, None, scores)
-    step = np.zeros(scores.shape, np.intp)
-    np.cumsum(differs, axis=-1, out=step[..., 1:])
-    distinct = np.zeros((*scores.shape[:-1], step[..., -1].max() + 1), scores.dtype)
-    np.put_along_axis(distinct, step, scores, -1)
-    return _Range(rows, step, distinct)

@@ -4,13 +4,13 @@ Unjudged documents earn nothing and only take up ranks, so they are not held.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from rocsweep.core.counts import tally
 from rocsweep.core.errors import InputError
+from rocsweep.core.lazy import cached_property
 from rocsweep.core.types import Array, Numbers
 
 TIES = ("trec", "expected", "best", "worst")
@@ -64,6 +64,11 @@ class Judgements:
     queries: int
     query: Array
     grade: Array
+
+    def only(self, queries: Array) -> "Judgements":
+        """With no judgements for the queries that are not marked."""
+        kept = queries[self.query]
+        return Judgements(self.queries, self.query[kept], self.grade[kept])
 
     @cached_property
     def rank(self) -> Array:

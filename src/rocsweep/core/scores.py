@@ -1,13 +1,13 @@
 """One model's scores, and the choice of the quickest exact way to sweep them."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
 from rocsweep.core import keys, threads
 from rocsweep.core.blocks import Sorted
 from rocsweep.core.design import Design
+from rocsweep.core.lazy import cached_property
 from rocsweep.core.ordering import Ordering
 from rocsweep.core.types import Array, Numbers
 

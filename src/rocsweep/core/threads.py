@@ -3,10 +3,12 @@
 import os
 from collections import deque
 from collections.abc import Callable, Sequence
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
 from math import inf
 from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
 
 from rocsweep.core.errors import InputError
 
@@ -19,9 +21,18 @@ Out = TypeVar("Out")
 # Rows in a block: few enough to stay in cache, enough to hide the cost of a Python call.
 BLOCK = 1 << 16
 
+# glibc hands freed memory back to the system, and faults it in again for the next block, until it
+# has once seen a larger allocation freed (M_MMAP_THRESHOLD in mallopt(3)). This one is never touched.
+np.empty(16 << 20, np.uint8)
+
+
+_busy = ContextVar("busy", default=False)  # Every thread has work already, so start no more.
+
 
 def available() -> int:
     """The cores in this process's affinity mask, or `ROCSWEEP_THREADS` if that is set."""
+    if _busy.get():
+        return 1
     if setting := os.environ.get("ROCSWEEP_THREADS"):
         if not setting.strip().isdecimal() or int(setting) < 1:
             raise InputError(f"ROCSWEEP_THREADS is {setting!r}. Set it to 1 or more, or unset it.")
@@ -49,6 +60,7 @@ def each(work: Callable[[Item], Out], items: Sequence[Item], size: float = inf) 
     waiting = deque(enumerate(items))
 
     def drain() -> None:
+        _busy.set(len(items) > threads)
         try:
             while True:
                 try:
@@ -61,7 +73,7 @@ def each(work: Callable[[Item], Out], items: Sequence[Item], size: float = inf) 
 
     pool = _pool(os.getpid(), threads - 1)
     helpers = [pool.submit(copy_context().run, drain) for _ in range(min(threads, len(items)) - 1)]
-    drain()
+    copy_context().run(drain)
     for helper in helpers:
         if not helper.cancel():
             helper.result()
@@ -76,8 +88,11 @@ def in_blocks(work: Callable[[slice], Out], length: int) -> list[Out]:
     return each(work, [slice(at, min(at + size, length)) for at in range(0, length, size)])
 
 
-def sort_in_place(keys: Any) -> None:
-    """Sort along the last axis. A long array is cut at its quantiles, a part for each thread."""
+def sort_in_place(keys: Any, alike: str | None = None) -> None:
+    """Sort along the last axis. A long array is cut at its quantiles, a part for each thread.
+
+    `alike` is another type in which the same bits have the same order, to cut in.
+    """
 
     def divide(part: tuple[Any, int]) -> None:
         values, threads = part
@@ -86,7 +101,7 @@ def sort_in_place(keys: Any) -> None:
             return
         left = threads // 2
         middle = len(values) * left // threads
-        values.partition(middle)
+        values.view(alike or values.dtype).partition(middle)
         each(divide, [(values[:middle], left), (values[middle:], threads - left)])
 
     if keys.shape[-1] < BLOCK or keys.ndim > 1:

@@ -99,7 +99,7 @@ class _OnDisk(Blocks):
         with progress("Sweeping", len(occupied)) as advance:
             for at in occupied:
                 pieces = [
-                    (positive, self.spill.read(stored, edges[at], edges[at + 1]))
+                    (positive, self.spill.read(stored, *edges[at : at + 2].tolist()))
                     for positive, stored, edges in self.runs
                     if at % 2 == 0 and edges[at] < edges[at + 1]
                 ]

@@ -13,7 +13,7 @@ import numpy as np
 from rocsweep.core.blocks import Sorted, Steps, Tallied, Totals, flags
 from rocsweep.core.counts import Counts
 from rocsweep.core.design import Design
-from rocsweep.core.ordering import descending
+from rocsweep.core.ordering import Ordering
 from rocsweep.core.scores import Scores, alike, joined
 from rocsweep.core.types import Array, Numbers
 
@@ -33,9 +33,9 @@ class Run(NamedTuple):
         if design.mass is None:
             scores.sort()
             return cls(scores, None, None)
-        order, ordered = descending(scores)
-        taken = design.take(order[::-1])
-        return cls(ordered[::-1].copy(), taken.weight, taken.count)
+        order = Ordering(scores).order[::-1]
+        taken = design.take(order)
+        return cls(scores.take(order), taken.weight, taken.count)
 
     def piece(self, start: int, stop: int) -> "Run":
         return Run(*(None if column is None else column[start:stop] for column in self))  # type: ignore[arg-type]

@@ -21,7 +21,7 @@ from rocsweep.inference.fit import Inference
 from rocsweep.inputs import arrays
 from rocsweep.inputs.numbers import checked_design
 from rocsweep.inputs.roles import Roles
-from rocsweep.inputs.study import Study, held_threshold, thresholds
+from rocsweep.inputs.study import Study, class_facts, held_threshold, thresholds
 from rocsweep.metrics.readings import Area
 
 
@@ -183,6 +183,8 @@ class Accumulator:
             if self._threshold is not None:
                 table, squares = (Counts(*each) for each in self._tables)
             model = Summary(blocks, table, squares, threshold, cases=self._rows)
+        counts = model.tables[0]
+        facts |= class_facts(classes, np.array([True, False]), np.array([counts.positives, counts.negatives]))
         result = judged(
             Study("binary", {"score": model}, classes, facts, []),
             inference,

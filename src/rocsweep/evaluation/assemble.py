@@ -63,11 +63,6 @@ def assemble(
     if study.task != "ranking":
         thresholds = {name: study.threshold(name) for name in study.models}
         facts |= {"classes": study.classes, "thresholds": thresholds, "lower": sorted(study.lower)}
-    if study.task == "binary":
-        counts = next(iter(study.models.values())).tables[0]
-        sizes = [float(size) for size in (counts.positives, counts.negatives)]
-        positives, negatives = (int(size) if size.is_integer() else size for size in sizes)
-        facts |= {"positive": study.classes[1], "positives": positives, "negatives": negatives}
     facts |= {"interval": inference.interval, "level": inference.level}
     if inference.interval == "bootstrap" or inference.randomise:
         facts |= {"replicates": inference.replicates, "seed": inference.seed}

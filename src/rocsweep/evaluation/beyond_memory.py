@@ -17,7 +17,7 @@ from rocsweep.inference.fit import Inference
 from rocsweep.inputs.codes import factorise_objects
 from rocsweep.inputs.columns import Column, coded
 from rocsweep.inputs.roles import Bundle, Gathered, Roles, gather, opened
-from rocsweep.inputs.study import Study, build, held_threshold, thresholds
+from rocsweep.inputs.study import Study, build, class_facts, held_threshold, thresholds
 from rocsweep.inputs.tables import Table
 
 
@@ -84,6 +84,8 @@ def _on_engine(store: Store, roles: Roles, inference: Inference) -> Study:
         "lacking": dict(total.lacking),
         "observations": int(cases.sum()),
     }
+    if study.task == "binary":
+        facts |= class_facts(study.classes, next(iter(study.models.values())).truth, mass)
     if roles.count is None:
         del facts["count"]
     study = replace(

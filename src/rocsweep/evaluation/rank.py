@@ -218,11 +218,25 @@ def _on_coverage(job: Job) -> Iterator[str]:
 
 def _on_ties(job: Job, matches: Mapping[str, Match], qrels: Qrels, rules: Rules) -> Iterator[str]:
     metrics = [metric for metric in job.metrics if metric.better and metric.family == "rankings"]
-    for name, found in matches.items():
-        if metrics and rules.ties in ("trec", "expected") and (found.hits.size > 1).any():
-            runs = (_run(found, qrels, replace(rules, ties=ties)) for ties in ("worst", "best"))
+    for name, (hits, retrieved, _) in matches.items():
+        if metrics and rules.ties in ("trec", "expected") and (hits.size > 1).any():
+            # Only the queries with a tie can change, so only those are ranked again.
+            tied = np.zeros(len(retrieved), np.bool_)
+            tied[hits.query[hits.size > 1]] = True
+            own, judgements, usual = (
+                hits.take(tied[hits.query]),
+                qrels.judgements.only(tied),
+                job.study.models[name],
+            )
+            runs = (
+                Run.of(arrange(own, retrieved, judgements, replace(rules, ties=x)))
+                for x in ("worst", "best")
+            )
             worst, best = (
-                np.array([fit.value for fit in run.fit(metrics, errors=False)]) for run in runs
+                np.array(
+                    [np.where(tied, run.per_query(m), usual.per_query(m)).mean() for m in metrics]
+                )
+                for run in runs
             )
             if (best - worst)[at := (best - worst).argmax()] > 1e-12:
                 digits = max(3, min(-int(np.floor(np.log10(best[at] - worst[at]))), 12))

@@ -120,6 +120,14 @@ class Result:
             )
         return Estimates(rows, CATALOGUES[study.task], study.classes)
 
+    @property
+    def has_curves(self) -> bool:
+        """Whether every model has scores for both of two classes."""
+        return all(
+            isinstance(model, TwoClasses) and model.scored and model.tables[0].positives and model.tables[0].negatives
+            for model in self.job.study.models.values()
+        )
+
     def named(self, name: str | None) -> str:
         """The model meant: the one named, or the only one."""
         if name in self.models or (name is None and len(self.models) == 1):

@@ -76,7 +76,9 @@ def _measure_in_batches(
             return measure(job, own, Place(first + at, labels[at]))
         offsets = np.arange(sizes[members[0]])
         present = offsets < sizes[members, None]
-        rows = order.take(starts[members, None] + np.minimum(offsets, sizes[members, None] - 1))
+        rows = order.take(
+            starts[members, None] + offsets, mode="wrap"
+        )  # Any rows will do as padding.
         taken = {name: model.take(rows) for name, model in models.items()}
         padded = {name: model.under(model.design.only(present)) for name, model in taken.items()}
         return measure(job, padded, Place(first + members, labels[members]))

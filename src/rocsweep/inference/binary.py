@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from rocsweep.core.blocks import Blocks, column, flags
 from rocsweep.core.counts import Counts, cells, tabulate, tally
 from rocsweep.core.design import Design
+from rocsweep.core.lazy import cached_property
 from rocsweep.core.ordering import pick
 from rocsweep.core.scores import Scores
 from rocsweep.core.types import Array, Numbers
@@ -33,6 +33,11 @@ class TwoClasses(ABC):
     @property
     @abstractmethod
     def blocks(self) -> Blocks | None: ...
+
+    @property
+    def scored(self) -> bool:
+        """Whether it has a sweep, without making one."""
+        return self.blocks is not None
 
     @property
     @abstractmethod
@@ -68,7 +73,8 @@ class TwoClasses(ABC):
         return Fit(ratio.value, ratio.undefined, self._finished(error))
 
     def _fit_readings(self, metrics: Sequence[Metric], errors: bool) -> list[Fit]:
-        blocks = self.blocks
+        by_row = errors and self._needs_rows
+        blocks = self._indexed() if by_row else self.blocks
         if blocks is None:
             return [Fit(np.float64("nan"), NO_ROWS)] * len(metrics)
         readings: list[Reading] = [metric.formula() for metric in metrics]
@@ -81,23 +87,16 @@ class TwoClasses(ABC):
             return fits
         fixed = self.prevalence is not None
         influences = [sweeps.step_influence(blocks, *each, fixed=fixed) for each in found]
+        spreads = sweeps.spreads(blocks, influences, keep=by_row)
         return [
-            replace(fit, error=self._finished(self._reading_error(*each, influence, parts)))
-            for fit, each, influence, parts in zip(
-                fits, found, influences, sweeps.variances(blocks, influences), strict=True
-            )
+            replace(fit, error=self._finished(self._reading_error(*each, spread)))
+            for fit, each, spread in zip(fits, found, spreads, strict=True)
         ]
 
-    def _reading_error(
-        self,
-        reading: Reading,
-        found: Found,
-        influence: sweeps.StepInfluence,
-        parts: Sequence[Numbers],
-    ) -> Error:
+    def _reading_error(self, reading: Reading, found: Found, spread: sweeps.Spread) -> Error:
         counts, squares = (table.floats() for table in self.tables)
-        m, n = tables.class_sizes(counts, squares)
-        rows = self._step_rows(influence)
+        (m, n), parts = tables.class_sizes(counts, squares), spread.variances
+        rows = self._step_rows(spread.by_step) if spread.by_step else None
         if not isinstance(reading, Area):
             assert found.table is not None
             pos, neg = squares.positives / counts.positives, squares.negatives / counts.negatives
@@ -119,7 +118,14 @@ class TwoClasses(ABC):
     def _cell_rows(self) -> Callable[[Counts], Array] | None:
         return None
 
-    def _step_rows(self, influence: sweeps.StepInfluence) -> Callable[[], Array] | None:
+    @property
+    def _needs_rows(self) -> bool:
+        return False
+
+    def _indexed(self) -> Blocks | None:
+        return self.blocks
+
+    def _step_rows(self, by_step: Sequence[tuple[Array, Array]]) -> Callable[[], Array] | None:
         return None
 
     def _finished(self, error: Error) -> Error:
@@ -221,38 +227,46 @@ class Binary(TwoClasses):
             return self.design
         return replace(self.design, weight=factor if weight is None else weight * factor)
 
+    @property
+    def scored(self) -> bool:
+        return self.scores is not None
+
     @cached_property
     def blocks(self) -> Blocks | None:
-        indexed = self.paired or self.weighed.weight is not None or self.design.cluster is not None
-        return self.scores and self.scores.sweep(self.truth, self.weighed, indexed=indexed)
+        if self.scores is None or self.weighed.weight is not None:
+            return self._indexed()
+        return self.scores.sweep(self.truth, self.weighed)
+
+    @property
+    def _needs_rows(self) -> bool:
+        return self.paired or self.design.cluster is not None
+
+    def _indexed(self) -> Blocks | None:
+        """The sweep in the blocks that know each row's step. It is large, so it is not kept."""
+        return (
+            None
+            if self.scores is None
+            else self.scores.sweep(self.truth, self.weighed, indexed=True)
+        )
 
     @cached_property
     def tables(self) -> tuple[Counts, Counts]:
         table, square = tabulate(self.truth, self.flagged, self.weighed.mass), self.weighed.square
         return table, table if square is None else tabulate(self.truth, self.flagged, square)
 
-    @cached_property
-    def _cells(self) -> Array:
-        return cells(self.truth, self.flagged).astype(np.intp)
-
     def _restated(self, influence: Array) -> Array:
         """The influence per unit of the row's own weight."""
         return influence if self._restatement is None else influence * self._restatement
 
     def _cell_rows(self) -> Callable[[Counts], Array]:
-        return lambda by_cell: self._restated(pick(np.stack(by_cell, axis=-1), self._cells))
-
-    def _step_rows(self, influence: sweeps.StepInfluence) -> Callable[[], Array]:
-        return partial(self._spread, influence)
-
-    def _spread(self, influence: sweeps.StepInfluence) -> Array:
-        model = (
-            self if self.paired or self.design.cluster is not None else replace(self, paired=True)
+        return lambda by_cell: self._restated(
+            pick(np.stack(by_cell, axis=-1), cells(self.truth, self.flagged))
         )
+
+    def _step_rows(self, by_step: Sequence[tuple[Array, Array]]) -> Callable[[], Array]:
         assert self.scores is not None
-        assert model.blocks is not None
-        steps = sweeps.by_step(model.blocks, influence)
-        return self._restated(self.scores.ordering.to_rows(self.truth, steps))
+        rows = self._restated(self.scores.ordering.to_rows(self.truth, by_step))
+        return lambda: rows
 
     def _fit_rows(self, metric: Metric, errors: bool) -> Fit:
         assert self.scores is not None

@@ -45,7 +45,7 @@ def distinct(models: Sequence[AnyModel]) -> list[AnyModel]:
     count = tally(
         new.cumsum() - 1, len(rows), None if design.count is None else design.count[order]
     )
-    merged = replace(design.take(rows), count=count.astype(np.float64))
+    merged = replace(design.take(rows), count=count.astype(np.int64))
     return [model.take(rows).under(merged) for model in models]
 
 
@@ -64,14 +64,14 @@ def _sampler(model: Model) -> Callable[[np.random.Generator, int], Array]:
     if sizes.sum() > 6 * len(count):  # A binomial for each row then costs less than a draw a case.
         classes = list(zip(sizes, np.split(count, starts[1:]), strict=True))
         return lambda random, batch: np.hstack(
-            [random.multinomial(size, part / size, batch) for size, part in classes], dtype=float
+            [random.multinomial(size, part / size, batch) for size, part in classes]
         )
     row = np.repeat(np.arange(len(count)), count.astype(np.intp))
     first, among = np.repeat(sizes.cumsum() - sizes, sizes), np.repeat(sizes, sizes)
 
     def draw(random: np.random.Generator, batch: int) -> Array:
         cases = (random.random((batch, len(row))) * among).astype(np.intp) + first
-        return tally(row.take(cases), len(count)).astype(np.float64)
+        return tally(row.take(cases), len(count))
 
     return draw
 
@@ -142,7 +142,7 @@ def condensed(model: Binary, metrics: Sequence[Metric], around: Numbers = None) 
     cuts = [found.table.flagged for found in read(blocks, points) if found.table] if points else []
     cuts += [] if around is None else [around]
     ranks = np.add.outer(cuts, np.concatenate([-reach, [0], reach])).ravel()
-    steps = outline(blocks, spread(48, 1 / cases), ranks, model.threshold)
+    steps = outline(blocks, spread(28, 1 / cases), ranks, model.threshold)
     return from_steps(steps.scores, steps.tp, steps.fp, model)
 
 

@@ -83,8 +83,9 @@ def paired(
             found.append(_mcnemar(difference, variance, error.size, inference.level))
             continue
         # A few rows that all differ by the same amount do not show a difference to be certain.
-        guard = _guarded(fits[a], metric) + _guarded(fits[b], metric)
-        variance = np.where((variance == 0) & (difference != 0), guard, variance)
+        if (flat := (variance == 0) & (difference != 0)).any():
+            guard = _guarded(fits[a], metric) + _guarded(fits[b], metric)
+            variance = np.where(flat, guard, variance)
         method = {"delta": "paired-delta", "wilson": "paired-delta", "t": "paired-t"}.get(
             error.source, error.source
         )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rocsweep.core.blocks import Steps
+from rocsweep.core.blocks import Blocks, Steps
 from rocsweep.core.counts import Counts
 from rocsweep.core.design import Design
 from rocsweep.core.errors import InputError
@@ -53,13 +53,18 @@ class Choice(NamedTuple):
     beaten_by_none: bool  # flagging nothing would do better still
 
 
+def _steps(model: Binary, mass: Array | None) -> Blocks:
+    """Sweeps of one model with any `mass` have the same steps in the same blocks."""
+    assert model.scores is not None
+    return model.scores.ordering.sweep(model.truth, mass)
+
+
 def _cost_steps(model: Binary, goal: Goal) -> list[Steps] | None:
     if goal.metric.family != "costs":
         return None
-    assert model.scores is not None
     assert model.cost is not None
     mass = model.cost if model.weighed.mass is None else model.cost * model.weighed.mass
-    return model.scores.ordering.sweep(model.truth, mass).map(lambda s: s)
+    return _steps(model, mass).map(lambda s: s)
 
 
 def _optima(merit: Array, tp: Array, fp: Array) -> Array:
@@ -77,7 +82,7 @@ def _optima(merit: Array, tp: Array, fp: Array) -> Array:
 def choose(model: Binary, goal: Goal) -> Choice:
     """Search every observed score."""
     costs = _cost_steps(model, goal)
-    blocks = replace(model, paired=True).blocks if costs else model.blocks
+    blocks = _steps(model, model.weighed.mass) if costs else model.blocks
     assert blocks is not None
     by_top = {s.scores()[0]: s.counts for s in costs or ()}
 
@@ -123,10 +128,9 @@ def out_of_bag(
     missed = 1 - 1 / count if model.design.cluster is None else np.zeros(len(count))
 
     def replicate(design: Design) -> tuple[Array, Array, list[Numbers]]:
-        drawn = replace(model, design=design, paired=True)
-        assert drawn.blocks is not None
+        drawn = model.under(design)
         assert design.count is not None
-        parts, costs = drawn.blocks.map(lambda s: s), _cost_steps(drawn, goal)
+        parts, costs = _steps(drawn, drawn.weighed.mass).map(lambda s: s), _cost_steps(drawn, goal)
         merits = [
             goal.merit(s.counts, costs[at].counts if costs else None) for at, s in enumerate(parts)
         ]

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from rocsweep.core.blocks import flags
 from rocsweep.core.counts import Cells, Counts, cross, one_against_rest, tabulate
 from rocsweep.core.design import Design
 from rocsweep.core.errors import listing
+from rocsweep.core.lazy import cached_property
 from rocsweep.core.ordering import pick
 from rocsweep.core.scores import Scores
 from rocsweep.core.types import Array, Label, Numbers
@@ -211,6 +211,14 @@ class Several(ABC):
             )
         return notes[()]
 
+    def _for_each_class(self, work: Callable[[int], Any]) -> list[Any]:
+        size = (
+            self.strata.size * len(self.classes)
+            if self._class_scores is None
+            else self._class_scores.size
+        )
+        return threads.each(work, range(len(self.classes)), size)
+
     def _each_class(self, metrics: Sequence[Metric], errors: bool) -> list[Sequence[Fit]]:
         paired = errors and any(metric.average != "per_class" for metric in metrics)
 
@@ -220,9 +228,7 @@ class Several(ABC):
                 _settled(f, m.average != "per_class") for f, m in zip(fits, metrics, strict=True)
             ]
 
-        return (
-            list(zip(*threads.each(one, range(len(self.classes))), strict=True)) if metrics else []
-        )
+        return list(zip(*self._for_each_class(one), strict=True)) if metrics else []
 
     def _of_classes(self, metric: Metric, fits: Sequence[Fit]) -> Fit:
         values = np.stack([fit.value for fit in fits], axis=-1)
@@ -283,7 +289,7 @@ class Several(ABC):
                 fit = replace(fit, error=replace(fit.error, influence=lambda: rows))
             return fit, pairs.sum(-1)
 
-        fits, weights = zip(*threads.each(one, range(len(self.classes))), strict=True)
+        fits, weights = zip(*self._for_each_class(one), strict=True)
         return self._mean_of_fits(fits, np.stack(weights, axis=-1))
 
     def _pooled_scores(self, metric: Metric, errors: bool) -> Fit:
@@ -352,7 +358,9 @@ class ManyClasses(Several):
         return self.truth
 
     def indicators(self, k: Any) -> tuple[Array, Array]:
-        codes = np.arange(len(self.classes))[k] if isinstance(k, slice) else k
+        if not isinstance(k, slice):
+            return self.truth == k, self.predicted == k
+        codes = np.arange(len(self.classes))[k]
         return np.equal.outer(self.truth, codes), np.equal.outer(self.predicted, codes)
 
     def _crossed(self, mass: Array | None) -> Cells:

@@ -1,7 +1,7 @@
 """The error of a reading off a sweep, from the influence of each step."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -89,12 +89,17 @@ def _offsets(passed: Array, mass: Array, moment: Array, *, centre: bool) -> Arra
     return offsets
 
 
-def variances(blocks: Blocks, influences: Sequence[StepInfluence]) -> list[tuple[Numbers, Numbers]]:
-    """The variance of each reading that is due to the positives, and to the negatives."""
+class Spread(NamedTuple):
+    variances: list[Numbers]  # due to the positives, and to the negatives
+    by_step: list[tuple[Array, Array]]  # for each block, the influence of a positive and a negative
 
-    def moments(s: Steps) -> Array:
-        found = []
-        masses, squares = (s.pos, s.neg), s.squares or (s.pos, s.neg)
+
+def spreads(blocks: Blocks, influences: Sequence[StepInfluence], *, keep: bool) -> list[Spread]:
+    """In one pass, each reading's variance and, if it is to `keep` them, its steps' influences."""
+
+    def read(s: Steps) -> list[tuple[Array, Array | None]]:
+        found, masses = [], (s.pos, s.neg)
+        squares = s.squares or masses
         sums = [
             (mass.sum(-1), square.sum(-1)) for mass, square in zip(masses, squares, strict=True)
         ]
@@ -103,37 +108,24 @@ def variances(blocks: Blocks, influences: Sequence[StepInfluence]) -> list[tuple
                 weighted = squares[side] * u
                 first = weighted.sum(-1)
                 moment = first if s.squares is None else _dot(masses[side], u)
-                row = (passed, *sums[side], moment, first, _dot(weighted, u))
-                found.append(np.broadcast_arrays(*row))
-        return np.array(found)
+                moments = np.broadcast_arrays(passed, *sums[side], moment, first, _dot(weighted, u))
+                found.append((np.array(moments), u if keep else None))
+        return found
 
-    by_side = []
-    for index, side in enumerate(np.moveaxis(np.array(blocks.map(moments)), 0, 2)):
-        passed, mass, square, moment, first, second = side
-        influence = influences[index // 2]
-        offset = _offsets(passed, mass, moment, centre=influence.within_classes)
-        variance = (second + offset * (2 * first + offset * square)).sum(0)
+    def combined(influence: StepInfluence, side: Sequence[Any]) -> tuple[Numbers, list[Array]]:
+        passed, mass, square, moment, first, second = np.stack([each for each, _ in side], axis=1)
+        offsets = _offsets(passed, mass, moment, centre=influence.within_classes)
+        variance = (second + offsets * (2 * first + offsets * square)).sum(0)
+        steps = [u for _, u in side if u is not None]
+        for u, offset in zip(steps, offsets, strict=False):
+            u += column(offset)
+            if influence.scale != 1:
+                u *= influence.scale
         # What is left of a sum that cancels is rounding error.
-        by_side.append(
-            np.where(variance <= 1e-13 * second.sum(0), 0, variance) * influence.scale**2
-        )
-    return list(zip(by_side[::2], by_side[1::2], strict=True))
+        return np.where(variance <= 1e-13 * second.sum(0), 0, variance) * influence.scale**2, steps
 
-
-def by_step(blocks: Blocks, influence: StepInfluence) -> list[tuple[Array, Array]]:
-    """The influence of a positive and of a negative at each step of each block."""
-
-    def read(s: Steps) -> list[tuple[Array, Array]]:
-        return [
-            (u, np.array(np.broadcast_arrays(passed, mass.sum(-1), _dot(mass, u))))
-            for (u, passed), mass in zip(_sides(s, influence), (s.pos, s.neg), strict=True)
-        ]
-
-    sides = []
-    for side in zip(*blocks.map(read), strict=True):
-        moments = np.stack([each for _, each in side], axis=1)
-        offsets = _offsets(*moments, centre=influence.within_classes)
-        sides.append(
-            [(u + column(by)) * influence.scale for (u, _), by in zip(side, offsets, strict=True)]
-        )
-    return list(zip(*sides, strict=True))
+    sides, found = iter(zip(*blocks.map(read), strict=True)), []
+    for influence in influences:
+        (pos, up), (neg, down) = combined(influence, next(sides)), combined(influence, next(sides))
+        found.append(Spread([pos, neg], list(zip(up, down, strict=True))))
+    return found

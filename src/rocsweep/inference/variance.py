@@ -6,10 +6,11 @@ from math import inf
 
 import numpy as np
 
+from rocsweep.core import threads
 from rocsweep.core.blocks import column
-from rocsweep.core.counts import tally
+from rocsweep.core.counts import tabulate, tally
 from rocsweep.core.design import Design
-from rocsweep.core.ordering import Ordering, pick
+from rocsweep.core.ordering import pick
 from rocsweep.core.types import Array, Numbers
 from rocsweep.inference.fit import Error
 from rocsweep.metrics import Metric
@@ -37,38 +38,50 @@ def covariance(influences: Sequence[Array], design: Design, truth: Array | None 
     or, with clusters, that of Obuchowski (1997), Biometrics 53:567.
     """
     if design.cluster is None:
-        weight: Numbers = design.mass if design.square is None else design.square
+        weight = design.mass if design.square is None else design.square
+        factors = None
         if truth is not None:
-            size = tally(truth.view(np.uint8), 2, design.mass)
-            if design.square is not None:
-                size = size**2 / tally(truth.view(np.uint8), 2, design.square)
-            factor = pick(unbiased(size), truth.astype(np.intp))
-            weight = factor if weight is None else weight * factor
-        if design.count is not None:  # An absent row's influence may be NaN.
-            influences = [np.where(design.count > 0, each, 0) for each in influences]
-        stacked = np.stack(influences, axis=-2)
-        return _gram(stacked if weight is None else stacked * np.sqrt(weight)[..., None, :])
-    sums = np.stack([cluster_sums(each, design, truth) for each in influences], axis=-2)
-    held = cluster_sums(np.ones(design.cluster.shape), design, truth) > 0
-    overall = unbiased(held.any(0).sum(-1))[..., None, None]
-    matrix: Array = overall * _gram(sums.sum(0))
+            counts, squares = (tabulate(truth, truth, x) for x in (design.mass, weight))
+            factors = unbiased(
+                np.stack(
+                    [counts.tn / squares.tn * counts.tn, counts.tp / squares.tp * counts.tp], -1
+                )
+            )
+
+        def products(rows: slice) -> Array:
+            stacked = np.stack([each[..., rows] for each in influences], axis=-2)
+            if design.count is not None:  # An absent row's influence may be NaN.
+                stacked = np.where(design.count[..., None, rows] > 0, stacked, 0)
+            scaled = stacked if weight is None else stacked * weight[..., None, rows]
+            if truth is not None and factors is not None:
+                scaled = scaled * pick(factors, truth[..., rows].view(np.uint8))[..., None, :]
+            return _products(scaled, stacked)
+
+        size = max(2 * threads.BLOCK // len(influences), 1)
+        starts = range(0, influences[0].shape[-1], size)
+        return np.add.reduce(threads.each(lambda at: products(slice(at, at + size)), starts))  # type: ignore[no-any-return]
+    sums = np.stack(
+        threads.each(lambda each: cluster_sums(each, design, truth), influences), axis=-2
+    )
+    overall = unbiased(design.clusters)[..., None, None]
+    matrix: Array = overall * _products(*[sums.sum(0)] * 2)
     if truth is not None:
-        for side, present in zip(sums, held, strict=True):
-            matrix += (unbiased(present.sum(-1))[..., None, None] - overall) * _gram(side)
+        for side, rows in zip(sums, (truth, ~truth), strict=True):
+            own = unbiased(np.asarray(design.clusters_with(rows)))[..., None, None]
+            matrix += (own - overall) * _products(side, side)
     return matrix
 
 
-def _gram(rows: Array) -> Array:
-    # Not a matrix product, whose rounding depends on the number of BLAS threads.
-    return np.einsum("...ai,...bi->...ab", rows, rows)  # type: ignore[no-any-return]
+def _products(a: Array, b: Array) -> Array:
+    """`a @ b.T`. BLAS splits a lone long sum among its threads, which would change its rounding."""
+    if a.shape[-2] > 3:
+        return a @ np.swapaxes(b, -1, -2)  # type: ignore[no-any-return]
+    return np.einsum("...ai,...bi->...ab", a, b)  # type: ignore[no-any-return]
 
 
 def cluster_sums(values: Array, design: Design, truth: Array | None = None) -> Array:
     """Weighted sums by cluster (last axis) and, if `truth` is given, by class (first axis)."""
-    cluster = design.cluster
-    assert cluster is not None
-    if cluster.ndim > 1:
-        cluster = Ordering(cluster).steps()
+    cluster = design.cluster_codes
     if design.mass is not None:
         values = np.where(design.mass > 0, values * design.mass, 0)
     sides = [values] if truth is None else [values * truth, values * ~truth]
@@ -81,7 +94,7 @@ def clustered(error: Error, design: Design, truth: Array | None = None) -> Error
         return error
     influence = error.influence()
     variance = covariance([influence], design, truth if error.within_classes else None)[..., 0, 0]
-    clusters = (cluster_sums(np.ones(influence.shape), design)[0] > 0).sum(-1)
+    clusters = design.clusters
     # How much the clusters widen the error; where the sample cannot tell, as much as they could.
     most = design.cases(influence.shape[-1]) / clusters
     effect = np.where(error.variance > 1e-20, np.maximum(variance / error.variance, 1), most)

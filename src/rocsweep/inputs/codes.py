@@ -65,6 +65,21 @@ def _by_sample(values: Array) -> tuple[Array, Array] | None:
     return codes, distinct
 
 
+def two_levels(values: Any) -> tuple[Array, list[Any]] | None:
+    """The codes and levels of text with exactly two values, by two comparisons; otherwise None."""
+    head = set(values[:32])
+    if not 1 <= len(head) <= 2 or not all(isinstance(level, str) for level in head):
+        return None
+    try:
+        other = np.asarray(values != values[0])
+        levels = [str(values[0]), str(values[int(other.argmax())])]
+        if np.count_nonzero(other) == (np.count_nonzero(np.asarray(values == levels[1])) or -1):
+            return other.view(np.uint8), levels
+    except TypeError:  # pandas' NA is neither equal nor unequal.
+        pass
+    return None
+
+
 def factorise_objects(values: Sequence[Any] | Array) -> tuple[Array, list[Any]]:
     """The same for Python objects, which may not be sortable; they come in order of appearance."""
     items = values.tolist() if isinstance(values, np.ndarray) else values

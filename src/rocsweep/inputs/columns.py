@@ -9,7 +9,7 @@ import numpy as np
 
 from rocsweep.core.errors import InputError, counted, listing
 from rocsweep.core.types import Array
-from rocsweep.inputs.codes import factorise, factorise_objects, recode
+from rocsweep.inputs.codes import factorise, factorise_objects, recode, two_levels
 
 
 def position(row: int) -> str:
@@ -101,6 +101,8 @@ def _from_sequence(data: Any, name: str) -> Column:
     if values.dtype.kind in "biuf":
         masked = hasattr(data, "filled") and np.ma.is_masked(data)
         return Column(name, values, missing=np.ma.getmaskarray(data).ravel() if masked else None)
+    if not listed and (found := two_levels(values)):
+        return Column(name, *found)
     if listed or values.dtype.kind in "OT":  # NumPy would turn a list's NaN into the text "nan".
         return coded(name, *factorise_objects(data if listed else values))
     codes, levels = factorise(values)
@@ -137,6 +139,8 @@ def from_polars(series: Any, name: str) -> Column:
     if series.dtype.is_numeric() or series.dtype == pl.Boolean:
         filled = series if missing is None else series.fill_null(strategy="zero")
         return Column(name, filled.to_numpy(), missing=missing)
+    if series.dtype == pl.String and missing is None and (found := two_levels(series)):
+        return Column(name, *found)
     if not isinstance(series.dtype, pl.Categorical | pl.Enum):
         series = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
     # Categories may be shared with other columns, so only those in use are listed.

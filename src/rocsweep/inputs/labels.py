@@ -222,7 +222,10 @@ def zero_one(column: Column, positive: Label) -> Array | None:
     truth = np.empty(len(values), np.bool_)
 
     def convert(rows: slice) -> bool:
-        ones = np.count_nonzero(np.equal(values[rows], 1, out=truth[rows]))
-        return bool(ones == np.count_nonzero(values[rows] != 0))
+        part = values[rows]
+        ones = np.equal(part, 1, out=truth[rows])
+        if part.dtype.kind == "f":
+            return bool(np.count_nonzero(ones) == np.count_nonzero(part != 0))
+        return bool(0 <= np.bitwise_or.reduce(part) <= 1)
 
     return truth if all(threads.in_blocks(convert, len(values))) else None

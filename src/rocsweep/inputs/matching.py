@@ -4,8 +4,9 @@ Rows are reduced to 64-bit keys, which sort many times faster than ids. Keys onl
 rows worth a closer look: every match, duplicate and tie is then settled on the ids and scores.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,18 +17,20 @@ from rocsweep.core.errors import InputError, listing
 from rocsweep.core.ordering import falling_integers
 from rocsweep.core.ranking import Hits, Judgements, starts_of
 from rocsweep.core.types import Array
-from rocsweep.inputs.codes import recode
+from rocsweep.inputs.codes import factorise
 from rocsweep.inputs.runs import Listing
 
-_MIX = np.uint64(0x9E3779B97F4A7C15)
+_MIX = np.int64(0x61C8864680B583EB)  # an odd number with no pattern, which spreads keys evenly
+
+# Makes the keys of some rows. That is quicker than keeping a second copy of them all.
+Keys = Callable[[slice], Array]
 
 
 @dataclass(frozen=True)
 class Qrels:
     name: str
     queries: pl.Series  # sorted, so that a query's code is its position
-    judged: pl.DataFrame  # code, doc and grade
-    keys: Array
+    judged: pl.DataFrame  # key, code, doc and grade
     judgements: Judgements
 
 
@@ -37,52 +40,72 @@ class Match(NamedTuple):
     unjudged_queries: pl.Series
 
 
-def _codes(query: pl.Series, known: pl.Series) -> tuple[Array, pl.Series]:
-    """Each row's position in `known`, and the other queries, whose positions follow those."""
-    distinct = query.unique()
-    names = distinct.cast(pl.String)
-    others = names.filter(~names.is_in(known.implode())).sort()
-    both = pl.concat([known, others])
-    physical = distinct.to_physical().to_numpy()
-    table = np.zeros(physical.max() + 1, np.int32)
-    table[physical] = names.replace_strict(both, pl.int_range(len(both), eager=True)).to_numpy()
-    return recode(query.to_physical().to_numpy(), table), others
+def _codes(query: pl.Series, known: pl.Series | None = None) -> tuple[Array, pl.Series]:
+    """Each row's position among the `known` queries and then the others; and those others, sorted."""
+    physical = query.to_physical()
+    names = (
+        query.unique().to_frame("name").select(pl.all().cast(pl.String), at=pl.all().to_physical())
+    )
+    table, found = np.zeros(names["at"].to_numpy().max() + 1, np.int32), 0
+    if known is not None:
+        names = names.join(known.to_frame("name").with_row_index("code"), "name", how="left")
+        table[names["at"].to_numpy()] = names["code"].fill_null(0).to_numpy()
+        names, found = names.filter(pl.col("code").is_null()), len(known)
+    others = names.sort("name")
+    table[others["at"].to_numpy()] = found + np.arange(others.height)
+    return _whole(lambda rows: table.take(physical[rows].to_numpy()), len(query), np.int32), others[
+        "name"
+    ]
 
 
-def _pair_keys(codes: Array, docs: pl.Series) -> Array:
-    keys = np.empty(len(codes), np.uint64)
-
-    def fill(rows: slice) -> None:
-        np.multiply(codes[rows], _MIX, out=keys[rows], dtype=np.uint64, casting="unsafe")
-        keys[rows] += docs[rows].hash().to_numpy()
-
-    threads.in_blocks(fill, len(keys))
+def _whole(make: Keys, length: int, kind: Any = np.int64) -> Array:
+    keys = np.empty(length, kind)
+    threads.in_blocks(lambda rows: keys.__setitem__(rows, make(rows)), length)
     return keys
 
 
-def _maybe_among(keys: Array, wanted: Array) -> Array:
-    """The rows whose key is in `wanted`, and a few others."""
-    bits = min(len(wanted).bit_length() + 6, 26)
-
-    def slots(part: Array) -> Array:
-        return (part.view(np.uint64) * _MIX >> np.uint64(64 - bits)).view(np.int64)
-
-    marked = np.zeros(1 << bits, np.bool_)
-    marked[slots(wanted)] = True
-    return np.concatenate(
-        threads.in_blocks(
-            lambda rows: marked.take(slots(keys[rows])).nonzero()[0] + rows.start, len(keys)
-        )
+def _take(series: pl.Series, rows: Array) -> pl.Series:
+    """`series[rows]` for rising rows. Polars would first copy all its chunks into one."""
+    chunks = series.get_chunks()
+    starts = np.cumsum([0, *map(len, chunks)])
+    parts = np.split(rows, rows.searchsorted(starts[1:-1]))
+    return pl.concat(
+        [
+            c.gather((own - at).astype(np.uint32))
+            for c, own, at in zip(chunks, parts, starts, strict=False)
+        ],
+        rechunk=True,
     )
 
 
+def _pair_keys(codes: Array, docs: pl.Series) -> Keys:
+    return lambda rows: docs[rows].hash().to_numpy().view(np.int64) + codes[rows] * _MIX
+
+
+def _maybe_among(make: Keys, length: int, wanted: Array) -> Array:
+    """The rows whose key is in `wanted`, and a few others."""
+    bits = min(len(wanted).bit_length() + 5, 25)
+
+    def slots(keys: Array) -> Array:
+        return ((keys * _MIX).view(np.uint64) >> np.uint64(64 - bits)).view(np.int64)
+
+    marked = np.zeros(1 << bits, np.bool_)
+    marked[slots(wanted)] = True
+    found = threads.in_blocks(
+        lambda rows: marked.take(slots(make(rows))).nonzero()[0] + rows.start, length
+    )
+    return np.concatenate(found)
+
+
 def _repeats(found: Listing, codes: Array, keys: Array) -> pl.DataFrame:
-    """The rows that have the query and document of another row."""
-    ordered = keys.copy()
-    threads.sort_in_place(ordered)
-    twice = ordered[1:][ordered[1:] == ordered[:-1]]
-    rows = _maybe_among(keys, twice) if len(twice) else np.empty(0, np.intp)
-    suspects = found.rows[rows].with_columns(code=codes[rows], row=rows)
+    """The rows that have the query and document of another row. It sorts their `keys`."""
+    threads.sort_in_place(keys)
+    if not len(twice := keys[1:][keys[1:] == keys[:-1]]):
+        return pl.DataFrame()
+    rows = _maybe_among(_pair_keys(codes, found.rows["doc"]), len(keys), twice)
+    suspects = pl.DataFrame([_take(each, rows) for each in found.rows]).with_columns(
+        code=codes[rows], row=rows
+    )
     return suspects.filter(pl.struct("code", "doc").is_duplicated())
 
 
@@ -97,15 +120,14 @@ def _refuse_repeat(found: Listing, repeats: pl.DataFrame, problem: str, remedy: 
 
 def index(found: Listing) -> Qrels:
     """Check the judgements, and make them ready for any number of runs."""
-    queries = found.rows["query"].unique().cast(pl.String).sort()
-    codes, _ = _codes(found.rows["query"], queries)
-    keys, grades = _pair_keys(codes, found.rows["doc"]), found.rows["value"].to_numpy()
+    (codes, queries), grades = _codes(found.rows["query"]), found.rows["value"].to_numpy()
+    keys = _whole(_pair_keys(codes, found.rows["doc"]), len(codes))
     if np.isinf(grades).any():
         raise InputError(
             f"The grade in {found.place(int(np.isinf(grades).argmax()))} is infinite. Give a number."
         )
     keep = grades >= 0
-    if not (repeats := _repeats(found, codes, keys)).is_empty():
+    if not (repeats := _repeats(found, codes, keys.copy())).is_empty():
         conflicts = repeats.filter(pl.col("value").n_unique().over("code", "doc") > 1)
         if not conflicts.is_empty():
             raise _refuse_repeat(
@@ -114,59 +136,70 @@ def index(found: Listing) -> Qrels:
         keep[repeats.filter(~pl.struct("code", "doc").is_first_distinct())["row"].to_numpy()] = (
             False
         )
-    judged = pl.DataFrame({"code": codes, "doc": found.rows["doc"], "grade": grades}).filter(keep)
-    ideal = judged.select("code", "grade").sort("code", "grade", descending=[False, True])
-    judgements = Judgements(
-        len(queries), ideal["code"].to_numpy().astype(np.intp), ideal["grade"].to_numpy()
-    )
-    return Qrels(found.name, queries, judged, keys[keep], judgements)
+    judged = pl.DataFrame(
+        {"key": keys, "code": codes, "doc": found.rows["doc"], "grade": grades}
+    ).filter(keep)
+    levels, distinct = factorise(-grades[keep])
+    ideal = np.sort(codes[keep].astype(np.int64) << 32 | levels)
+    judgements = Judgements(len(queries), ideal >> 32, 0.0 - distinct[ideal & (2**32 - 1)])
+    return Qrels(found.name, queries, judged, judgements)
 
 
 def match(qrels: Qrels, run: Listing) -> Match:
     codes, others = _codes(run.rows["query"], qrels.queries)
-    retrieved = tally(codes, len(qrels.queries) + len(others))
-    if not retrieved[: len(qrels.queries)].any():
+    if codes.min() >= len(qrels.queries):
         raise InputError(
             f"No query of {run.name} is in {qrels.name}. The run has ids such as "
             f"{listing(map(repr, others[:3]))}, and the qrels such as "
             f"{listing(map(repr, qrels.queries[:3]))}. Write both alike, or check the files."
         )
-    keys = _pair_keys(codes, run.rows["doc"])
-    rows = _maybe_among(keys, qrels.keys)
+    keys = _whole(_pair_keys(codes, run.rows["doc"]), len(codes))
+    rows = _maybe_among(keys.__getitem__, len(keys), qrels.judged["key"].to_numpy())
+    candidates = pl.DataFrame({"key": keys[rows], "own": codes[rows], "row": rows})
     if not (repeats := _repeats(run, codes, keys)).is_empty():
         raise _refuse_repeat(run, repeats, "is retrieved twice", "Keep its best score only.")
     del keys
-    candidates = pl.DataFrame(
-        {"code": codes[rows], "doc": run.rows["doc"].gather(rows), "row": rows}
+    judged = candidates.join(qrels.judged, on="key", maintain_order="left")
+    same = _take(run.rows["doc"], judged["row"].to_numpy()) == judged["doc"]
+    judged = judged.select("row", "grade").filter(same & (judged["own"] == judged["code"]))
+    queries = len(qrels.queries) + len(others)
+    hits, retrieved = _ranked(
+        run.rows, codes, queries, judged["row"].to_numpy(), judged["grade"].to_numpy()
     )
-    judged = candidates.join(qrels.judged, on=["code", "doc"])
-    hits = _ranked(run.rows, codes, retrieved, judged["row"].to_numpy(), judged["grade"].to_numpy())
     return Match(hits, retrieved[: len(qrels.queries)], others)
 
 
-def _ranked(run: pl.DataFrame, codes: Array, retrieved: Array, rows: Array, grades: Array) -> Hits:
-    """Rank the given rows: by score, and in a tie by document id, both descending."""
-    bits, keys = len(retrieved).bit_length() + 1, np.empty(len(codes), np.int64)
+def _ranked(
+    run: pl.DataFrame, codes: Array, queries: int, rows: Array, grades: Array
+) -> tuple[Hits, Array]:
+    """Rank the given rows by score and then document id, both descending; and count each query's rows."""
+    bits, scores = queries.bit_length() + 2, run["value"]
 
-    def fill(part: slice) -> None:
-        """A key is the query's code, then as many of the score's leading bits as fit."""
-        np.left_shift(codes[part], 64 - bits, out=keys[part], dtype=np.int64)
-        keys[part] += falling_integers(run["value"][part].to_numpy()) >> bits
+    def keys(part: Any) -> Array:
+        """The query's code, then as many of the score's leading bits as fit."""
+        own = scores[part] if isinstance(part, slice) else _take(scores, part)
+        leading = falling_integers(own.to_numpy()) >> bits
+        return leading + np.left_shift(codes[part], 64 - bits, dtype=np.int64)  # type: ignore[no-any-return]
 
-    threads.in_blocks(fill, len(keys))
-    order = keys[rows].argsort()
-    rows, grades = rows[order], grades[order]
-    own, ordered, query = keys[rows], keys.copy(), codes[rows].astype(np.int64)
+    own, ordered = keys(rows), _whole(keys, len(codes))
+    order = own.argsort()
+    rows, grades, own = rows[order], grades[order], own[order]
     threads.sort_in_place(ordered)
-    above = ordered.searchsorted(own)
-    shared = np.flatnonzero((ordered.take(above + 1, mode="clip") == own) & (above + 1 < len(keys)))
-    first = above - (retrieved.cumsum() - retrieved)[query] + 1
+    starts = ordered.searchsorted((2 * np.arange(queries + 1) - 1) << (63 - bits))
+    above, query = ordered.searchsorted(own), codes[rows].astype(np.int64)
+    shared = np.flatnonzero(
+        (ordered.take(above + 1, mode="clip") == own) & (above + 1 < len(codes))
+    )
+    first = above - starts[query] + 1
     hits = Hits(query, first.copy(), first, np.ones(len(rows), np.int64), grades)
     if not len(shared):
-        return hits
-    near = _maybe_among(keys, own[shared])
-    rivals = run.select("doc", pl.col("value") + 0.0)[near].with_columns(key=keys[near], row=near)
-    rivals = rivals.sort("key", "value", "doc", descending=[False, True, True])
+        return hits, np.diff(starts)
+    near = _maybe_among(keys, len(codes), own[shared])
+    wanted, found = own[shared], keys(near)
+    near = near[wanted.take(wanted.searchsorted(found), mode="clip") == found]
+    rivals = pl.DataFrame([_take(run[name], near) for name in ("doc", "value")])
+    rivals = rivals.with_columns(key=keys(near), row=near)
+    rivals = rivals.sort("key", pl.col("value") + 0.0, "doc", descending=[False, True, True])
     key, score = rivals["key"].to_numpy(), rivals["value"].to_numpy()
     start = starts_of(key)
     tie = np.maximum(start, starts_of(score))
@@ -175,4 +208,4 @@ def _ranked(run: pl.DataFrame, codes: Array, retrieved: Array, rows: Array, grad
     hits.rank[shared] += at - start[at]
     hits.first[shared] += tie[at] - start[at]
     hits.size[shared] = tally(tie, len(tie))[tie[at]]
-    return hits.take(np.argsort(query << 32 | hits.rank, kind="stable"))
+    return hits.take(np.argsort(query << 32 | hits.rank, kind="stable")), np.diff(starts)

@@ -84,8 +84,8 @@ def _from_file(file: File, role: str, names: Names) -> Listing:
         headings = (re.split(r'\s*[,;\t|":]\s*', line) + line.split() for line in lines)
         query = next((x for each in headings if (x := usual_column(each, "query"))), names.query)
         if query is None or not any(query.casefold() in line.casefold() for line in lines):
-            rows, tag = trec.read(file, role), next(iter(trec.first_fields(file)[5:]), None)
-            return _checked(Listing(file.name, rows, lambda at: f"line {rows['line'][at]} of {file.name}", tag))
+            tag = next(iter(trec.first_fields(file)[5:]), None)
+            return _checked(Listing(file.name, *trec.read(file, role), tag))
         wanted.append(query)
     return from_table(Table([open_sheet(file, wanted)]), role, names, file.name)
 
@@ -221,7 +221,8 @@ def _listing(
     name: str, query: pl.Series, doc: pl.Series, value: pl.Series, place: Callable[[int], str]
 ) -> Listing:
     if not isinstance(query.dtype, pl.Categorical):
-        query = _ids(query).cast(pl.Categorical(pl.Categories.random()))
+        coded = _ids(query).to_frame().lazy().cast(pl.Categorical(pl.Categories.random()))
+        query = coded.collect(engine="streaming").to_series()  # That engine casts on all threads.
     rows = pl.DataFrame({"query": query, "doc": _ids(doc), "value": value.cast(pl.Float64)})
     return _checked(Listing(name, rows, place))
 

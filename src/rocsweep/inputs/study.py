@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from rocsweep.core.counts import tabulate
 from rocsweep.core.design import Design
 from rocsweep.core.errors import InputError, listing
 from rocsweep.core.types import Array, Label, Numbers
@@ -82,6 +83,13 @@ def held_threshold(given: Numbers, low: Numbers, high: Numbers, *, lower: bool) 
     return -threshold if lower and threshold is not None else threshold
 
 
+def class_facts(classes: Sequence[Label], truth: Array, mass: Array | None) -> dict[str, Any]:
+    """The positive class, and the tally of each class."""
+    table = tabulate(truth, truth, mass)
+    positives, negatives = (int(n) if float(n).is_integer() else float(n) for n in (table.tp, table.tn))
+    return {"positive": classes[1], "positives": positives, "negatives": negatives}
+
+
 def build(found: Gathered, roles: Roles) -> Study:
     attendance = Attendance(len(found.truth.columns[0].values), roles.drop_missing)
     if roles.prevalence is not None and not 0 < roles.prevalence < 1:
@@ -107,7 +115,7 @@ def build(found: Gathered, roles: Roles) -> Study:
     groupings = [grouping(role, each, titled=titled) for role, each in parts.items()]
     notes += [note for each in parts.values() for part in each for note in part.notes]
     used = attendance.rows if kept is None else len(kept)
-    facts = {
+    facts: dict[str, Any] = {
         "task": task,
         "source": found.source,
         "rows": used,
@@ -119,8 +127,10 @@ def build(found: Gathered, roles: Roles) -> Study:
         "ordered": roles.classes is not None,
         **{role: listing(c.name for c in each.columns) for role, each in found.others.items()},
     }
+    if task == "binary":
+        facts |= class_facts(classes, next(iter(models.values())).truth, design.mass)
     if design.cluster is not None:
-        facts["clusters"] = int(np.count_nonzero(np.bincount(design.cluster)))
+        facts["clusters"] = int(design.clusters)
         if facts["clusters"] < 2:
             raise InputError(
                 "All rows are in one cluster, so no error can be estimated. Leave out `cluster`."

@@ -1,7 +1,8 @@
 """Reads TREC's qrels and run files: columns separated by white space, with no header."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import BytesIO
+from itertools import chain, islice
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ from rocsweep.core.errors import InputError
 from rocsweep.inputs.files import File
 from rocsweep.inputs.formats import reading
 
-_CHUNK = 1 << 23
+_CHUNK = 1 << 22
 # The positions of the query, the document and the value, and the least number of columns.
 _QRELS, _SHORT_QRELS, _RUN = (0, 2, 3, 4), (0, 1, 2, 3), (0, 2, 4, 5)
 _SHAPE = {"qrels": "query, 0, document, grade", "run": "query, Q0, document, rank, score, tag"}
@@ -21,8 +22,8 @@ def first_fields(file: File) -> list[str]:
     return next((line.split() for line in lines if line.strip() and line.lstrip()[0] != "#"), [])
 
 
-def read(file: File, role: str) -> pl.DataFrame:
-    """The columns query, doc, value and line."""
+def read(file: File, role: str) -> tuple[pl.DataFrame, Callable[[int], str]]:
+    """The columns query, doc and value, and a way to say which line a row came from."""
     width = len(first_fields(file))
     if width >= 6 if role == "qrels" else width == 4:
         other = "run" if role == "qrels" else "qrels"
@@ -32,19 +33,23 @@ def read(file: File, role: str) -> pl.DataFrame:
         )
     shape = _RUN if role == "run" else _SHORT_QRELS if width == 3 else _QRELS
     queries, parts, line = pl.Categorical(pl.Categories.random()), [], 1
+    lines: list[range | pl.Series] = []
     with reading(file.name):
         for chunk in _chunks(file):
             if not chunk.isascii() and chunk.decode(errors="ignore").encode() != chunk:
                 return read(file.decoded(), role)
-            frame = _tidy(chunk, shape)
-            lines = (
-                _forgiving(chunk, shape, line, file, role)
-                if frame is None
-                else frame.with_row_index("line", line)
-            )
-            parts.append(lines.select(pl.col("query").cast(queries), "doc", "value", "line"))
-            line += chunk.count(b"\n") if frame is None else frame.height
-    return pl.concat(parts, rechunk=False)
+            if (frame := _tidy(chunk, shape, queries)) is not None:
+                lines.append(range(line, line := line + frame.height))
+            else:
+                frame = _forgiving(chunk, shape, line, file, role).cast({"query": queries})
+                lines.append(frame["line"])
+                line += chunk.count(b"\n")
+            parts.append(frame.select("query", "doc", "value").rechunk())
+
+    def place(row: int) -> str:
+        return f"line {next(islice(chain.from_iterable(lines), row, None))} of {file.name}"
+
+    return pl.concat(parts, rechunk=False), place
 
 
 def _chunks(file: File) -> Iterator[bytes]:
@@ -59,7 +64,9 @@ def _chunks(file: File) -> Iterator[bytes]:
             yield chunk.translate(bytes.maketrans(b"\t", b" ")) if b"\t" in chunk else chunk
 
 
-def _parse(chunk: bytes, shape: tuple[int, ...], kind: pl.DataType, extra: int = 0) -> pl.DataFrame:
+def _parse(
+    chunk: bytes, shape: tuple[int, ...], kinds: dict[str, pl.DataType], extra: int
+) -> pl.DataFrame:
     names = [str(at) for at in range(shape[3] + extra)]
     names[shape[0]], names[shape[1]], names[shape[2]] = "query", "doc", "value"
     return pl.read_csv(
@@ -67,7 +74,7 @@ def _parse(chunk: bytes, shape: tuple[int, ...], kind: pl.DataType, extra: int =
         separator=" ",
         has_header=False,
         quote_char=None,
-        schema={name: kind if name == "value" else pl.String() for name in names},
+        schema={name: kinds.get(name, pl.String()) for name in names},
         missing_columns="insert",
         extra_columns="ignore",
         truncate_ragged_lines=True,
@@ -75,11 +82,11 @@ def _parse(chunk: bytes, shape: tuple[int, ...], kind: pl.DataType, extra: int =
     )
 
 
-def _tidy(chunk: bytes, shape: tuple[int, ...]) -> pl.DataFrame | None:
+def _tidy(chunk: bytes, shape: tuple[int, ...], queries: pl.DataType) -> pl.DataFrame | None:
     """The lines if each has its columns one space apart and nothing is amiss; otherwise None."""
     extra = shape != _RUN  # Words may follow a run's columns, but not those of qrels.
     try:
-        frame = _parse(chunk, shape, pl.Float64(), extra)
+        frame = _parse(chunk, shape, {"query": queries, "value": pl.Float64()}, extra)
     except pl.exceptions.ComputeError:
         return None
     nulls = frame.null_count().row(0)
@@ -99,7 +106,7 @@ def _forgiving(
     space = text == ord(" ")
     after_gap = np.append(True, space[:-1] | (text[:-1] == ord("\n")))
     # A first line of its own keeps Polars from skipping blank lines at the top.
-    frame = _parse(b"#\n" + text[~(space & after_gap)].tobytes(), shape, pl.String(), 1)
+    frame = _parse(b"#\n" + text[~(space & after_gap)].tobytes(), shape, {}, 1)
     surplus = frame.columns[-1]
     number = pl.col("value").str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     frame = frame.with_row_index("line", line - 1).with_columns(number=number.fill_nan(None))

@@ -26,6 +26,8 @@ Condition: TypeAlias = Callable[[Counts, Numbers], Numbers]
 
 def _sum(values: Numbers) -> Numbers:
     """Along the steps, wherever they are: the array API has the function but not the method."""
+    if type(values) is np.ndarray:
+        return np.add.reduce(values, -1)
     if hasattr(values, "sum"):
         return values.sum(-1)
     return values.__array_namespace__().sum(values, axis=-1)
@@ -34,7 +36,11 @@ def _sum(values: Numbers) -> Numbers:
 def share_of(part: Numbers, whole: Numbers) -> Numbers:
     """`part / whole` held from 0 to 1, where the whole may be nothing."""
     share = part / (whole + TINY)
-    return share.clip(0, 1) if hasattr(share, "clip") else share.__array_namespace__().clip(share, 0.0, 1.0)
+    return (
+        share.clip(0, 1)
+        if hasattr(share, "clip")
+        else share.__array_namespace__().clip(share, 0.0, 1.0)
+    )
 
 
 class Influence(NamedTuple):

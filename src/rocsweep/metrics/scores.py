@@ -35,13 +35,13 @@ def auc() -> Area:
 
     def outscored(s: Steps) -> Ratio:
         negatives = s.totals.negatives
-        return Ratio(negatives + s.neg / 2 - s.fp, of=negatives, undefined=ONE_CLASS)
+        return Ratio(negatives + 0.5 * s.neg - s.fp, of=negatives, undefined=ONE_CLASS)
 
     def placements(s: Steps, area: Numbers) -> Influence:
         """DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44:837."""
         positives, negatives, _ = s.totals
-        above = (s.tp - s.pos / 2) / positives
-        return Influence((outscored(s).value - area) / positives, (above - area) / negatives)
+        below, above, pairs = outscored(s).part, s.tp - 0.5 * s.pos, positives * negatives
+        return Influence((below - area * negatives) / pairs, (above - area * positives) / pairs)
 
     return Area(outscored, placements, ONE_CLASS, within_classes=True)
 

@@ -132,8 +132,7 @@ def result(
     if found.verdicts:
         parts.append(Group(*(Text(visible(sentence)) for sentence in found.verdicts)))
     parts += [_grid(grid, width) for grid in layout.grids(found, normalize)]
-    swept = all(getattr(model, "blocks", None) for model in found.job.study.models.values())
-    if decorated and swept and found.input["positives"] and found.input["negatives"]:
+    if decorated and found.has_curves:
         parts.append(_roc(found))
     if found.remarks:
         parts.append(_bullets([("Note:", remark) for remark in found.remarks], "yellow"))

@@ -16,7 +16,9 @@ from rocsweep.sklearn import targets
 from rocsweep.sklearn.targets import InvalidParameterError, Target, one_of
 
 
-def _probabilities(y_true: Any, y_proba: Any, sample_weight: Any, labels: Any) -> tuple[Target, Array, Design]:
+def _probabilities(
+    y_true: Any, y_proba: Any, sample_weight: Any, labels: Any
+) -> tuple[Target, Array, Design]:
     truth = targets.target(y_true, "y_true")
     scores = targets.scores(y_proba, "y_proba", truth.codes)
     if scores.low < 0 or scores.high > 1:

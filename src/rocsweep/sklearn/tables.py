@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from rocsweep.core.counts import Cells, Counts, cross, one_against_rest, tabulate
 from rocsweep.core.design import Design
 from rocsweep.core.errors import InputError
+from rocsweep.core.lazy import cached_property
 from rocsweep.core.types import Array
 from rocsweep.inference.several import ManyLabels
 from rocsweep.metrics import classes as declared

@@ -27,12 +27,15 @@ _AUC, _AVERAGE_PRECISION = declared.auc(), declared.average_precision()
 
 
 def _blocks(
-    truth: Any, score: Any, positive: Label, weight: Any, *, errors: bool = False
+    truth: Any, score: Any, positive: Label, weight: Any, *, kept: bool = False
 ) -> tuple[Blocks, list[Label]]:
     if device.on_gpu(score) and (found := device.sweep(truth, score, positive, weight)):
         return found
     actual, scores, design, classes = arrays.scored(truth, score, positive, weight)
-    return scores.sweep(actual, design, indexed=errors and weight is not None), classes
+    blocks = scores.sweep(actual, design, indexed=kept and weight is not None)
+    if kept and "ordering" in vars(scores):  # Look its scores up before the caller can change them.
+        blocks.map(lambda s: s.scores())
+    return blocks, classes
 
 
 def auc(truth: Any, score: Any, *, positive: Label = None, weight: Any = None) -> float:
@@ -104,7 +107,7 @@ def sweep(truth: Any, score: Any, *, positive: Label = None, weight: Any = None)
     >>> sweep([0, 1, 0, 1], [1, 4, 8, 8]).roc().y.tolist()
     [0.0, 0.5, 1.0, 1.0]
     """
-    return Sweep(*_blocks(truth, score, positive, weight, errors=True), weighted=weight is not None)
+    return Sweep(*_blocks(truth, score, positive, weight, kept=True), weighted=weight is not None)
 
 
 def confusion(

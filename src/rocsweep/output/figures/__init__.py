@@ -39,7 +39,7 @@ def kinds(result: Result) -> dict[str, Callable[..., None]]:
         found += [rankings.cutoffs, *([rankings.pr] if facts["ties"] != "expected" else [])]
         found += [rankings.differences] if result.job.pairs else []
     elif study.task == "binary":
-        if facts["positives"] and facts["negatives"] and all(m.blocks for m in models.values()):
+        if result.has_curves:
             found += [
                 curves.roc,
                 curves.pr,

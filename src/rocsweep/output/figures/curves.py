@@ -143,9 +143,8 @@ def pr(result: Result, ax: Axes, models: list[str]) -> None:
 
 
 def _prevalence(result: Result) -> float:
-    return float(
-        result.input["positives"] / (result.input["positives"] + result.input["negatives"])
-    )
+    read = result.input
+    return float(read.get("prevalence") or read["positives"] / (read["positives"] + read["negatives"]))
 
 
 def det(result: Result, ax: Axes, models: list[str]) -> None:

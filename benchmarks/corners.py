@@ -1,6 +1,7 @@
 """Untuned inputs, at 100, 100k and 10M rows.
 
-The last column has the growth in time, and in NumPy's and Python's peak memory, from 1M to 10M rows.
+The last column has the growth in time, and in NumPy's and Python's peak memory, from 1M to 10M
+rows.
 """
 
 import os

@@ -60,7 +60,8 @@ def coverage(positives, negatives, auc, spread, fixed, interval="auto"):
 
 if __name__ == "__main__":
     print(
-        "| Positives | Negatives | True AUC | Spread | AUC | Average precision | F1 | MCC | AUC by `delong` |"
+        "| Positives | Negatives | True AUC | Spread | AUC | Average precision | F1 | MCC | AUC "
+        "by `delong` |"
     )
     print("| --- " * 9 + "|")
     for design in DESIGNS:

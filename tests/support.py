@@ -1,8 +1,8 @@
 """Generated data, and metrics by their plain definitions."""
 
 import numpy as np
+import pytest
 from hypothesis import strategies as st
-from pytest import approx
 from scipy.special import expit
 
 import rocsweep as rs
@@ -14,7 +14,7 @@ def names(*families, catalogue=BINARY):
 
 
 def close(expected, tolerance=1e-11):
-    return approx(expected, rel=tolerance, abs=tolerance, nan_ok=True)
+    return pytest.approx(expected, rel=tolerance, abs=tolerance, nan_ok=True)
 
 
 def sample(size=300, seed=0, digits=None, share=0.4, gap=1.2):

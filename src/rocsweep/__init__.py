@@ -40,7 +40,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """Load what needs Polars on first use, so that `import rocsweep` costs little more than NumPy."""
+    """Load what needs Polars on first use, so that `import rocsweep` costs little more than
+    NumPy.
+    """
     if name not in __all__:
         raise AttributeError(f"module 'rocsweep' has no attribute {name!r}")
     module = "result" if name in ("Estimate", "Result") else name.lower()

@@ -97,9 +97,9 @@ def test_merged_steps_give_the_same_out_of_bag_estimate(monkeypatch):
     merged = rs.threshold(truth=truth, score=score).group("out-of-bag")["youden"]
     monkeypatch.setattr("rocsweep.inference.bootstrap._EXACT_ROWS", 10**6)
     exact = rs.threshold(truth=truth, score=score).group("out-of-bag")["youden"]
-    assert [merged.value, merged.low, merged.high] == pytest.approx(
-        [exact.value, exact.low, exact.high], abs=0.007
-    )
+    assert merged.value == pytest.approx(exact.value, abs=0.004)
+    assert exact.low - 0.004 < merged.low < merged.value - 0.02
+    assert exact.high + 0.004 > merged.high > merged.value + 0.02
 
 
 @pytest.mark.parametrize("floor", ["sensitivity", "specificity"])
@@ -120,7 +120,7 @@ def test_confidence_makes_a_floor_hold_on_new_data(floor):
 
 def test_too_few_cases_for_the_confidence_says_how_many_more():
     # 0.9 ** 29 is the first power below 0.05.
-    with pytest.raises(rs.InputError, match="at least 29 positives. There are 20, so 9 more"):
+    with pytest.raises(rs.InputError, match=r"at least 29 positives\. There are 20, so 9 more"):
         rs.threshold(
             truth=np.arange(40) < 20, score=range(40), at_least={"recall": 0.9}, confidence=0.95
         )

@@ -240,12 +240,17 @@ def test_slices_that_share_patients_are_compared_with_their_correlation():
 @pytest.mark.parametrize(
     ("gate", "status"),
     [
-        ({"at_least": {"auc": 0.6}}, "pass"), ({"at_least": {"auc": 0.8}}, "inconclusive"), ({"at_least": {"auc": 0.95}}, "fail"),
-        ({"at_most": {"fpr": 0.5}}, "pass"), ({"at_most": {"fpr": 0.05}}, "fail"),
-        ({"at_least": {"auc": 0.76}, "interval": None}, "pass"), ({"at_least": {"precision@999": 0.1}}, "inconclusive"),
-        ({"no_worse": {"auc": 0.01, "fpr": 0.01}}, "pass"), ({"no_worse": {"auc": 0.01}, "baseline": "new"}, "fail"),
+        ({"at_least": {"auc": 0.6}}, "pass"),
+        ({"at_least": {"auc": 0.8}}, "inconclusive"),
+        ({"at_least": {"auc": 0.95}}, "fail"),
+        ({"at_most": {"fpr": 0.5}}, "pass"),
+        ({"at_most": {"fpr": 0.05}}, "fail"),
+        ({"at_least": {"auc": 0.76}, "interval": None}, "pass"),
+        ({"at_least": {"precision@999": 0.1}}, "inconclusive"),
+        ({"no_worse": {"auc": 0.01, "fpr": 0.01}}, "pass"),
+        ({"no_worse": {"auc": 0.01}, "baseline": "new"}, "fail"),
     ],
-)  # fmt: skip
+)
 def test_the_gate_judges_the_interval(gate, status):
     truth, score = sample(300)
     result = rs.evaluate(

@@ -36,10 +36,20 @@ def test_any_container_gives_the_same_auc(container):
 
 @pytest.mark.parametrize(
     "container",
-    [list, np.array, pd.Series, pd.Categorical, pl.Series, lambda x: pl.Series(x, dtype=pl.Enum(["z", "b", "a"])),
-     lambda x: pl.Series(x, dtype=pl.Categorical), lambda x: pa.array(x).dictionary_encode(), lambda x: np.array(x, "S"),
-     lambda x: np.array(x, np.dtypes.StringDType()), lambda x: pd.Categorical(x, ["z", "b", "a"])],
-)  # fmt: skip
+    [
+        list,
+        np.array,
+        pd.Series,
+        pd.Categorical,
+        pl.Series,
+        lambda x: pl.Series(x, dtype=pl.Enum(["z", "b", "a"])),
+        lambda x: pl.Series(x, dtype=pl.Categorical),
+        lambda x: pa.array(x).dictionary_encode(),
+        lambda x: np.array(x, "S"),
+        lambda x: np.array(x, np.dtypes.StringDType()),
+        lambda x: pd.Categorical(x, ["z", "b", "a"]),
+    ],
+)
 def test_text_labels_work_in_any_container(container):
     assert rs.auc(container(list("abab")), S, positive="b") == 0.625
 

@@ -57,6 +57,7 @@ VARIANTS = {
     "R's write.table": lines('"état" "score"', lambda at, a, b: f'"{at + 1}" "{a}" {b}'),
     "case in the header": CLEAN.replace("état,score", " État ,SCORE"),
     "case in labels": CLEAN.replace("malade", " Malade", 1).replace("sain", "SAIN ", 1),
+    "decomposed accents": CLEAN.replace("é", "e\u0301"),
     "percentages": lines(HEADER, lambda _, a, b: f"{a},{round(b * 100)}%"),
     "gzip": gzip.compress(CLEAN.encode()),
     "Parquet": written(FRAME.write_parquet),

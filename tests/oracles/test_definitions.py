@@ -14,13 +14,35 @@ import rocsweep as rs
 
 # For tp = 19, fp = 10, fn = 1 and tn = 90, worked by hand.
 BY_HAND = {
-    "tp": 19, "fp": 10, "fn": 1, "tn": 90, "accuracy": 109 / 120, "error_rate": 11 / 120,
-    "recall": 0.95, "specificity": 0.9, "fpr": 0.1, "fnr": 0.05, "precision": 19 / 29, "npv": 90 / 91,
-    "f1": 38 / 49, "f2": 95 / 109, "f0.5": 23.75 / 34, "balanced_accuracy": 0.925,
-    "mcc": 1700 / (20 * 100 * 29 * 91) ** 0.5, "kappa": 3400 / 4720, "jaccard": 19 / 30, "youden": 0.85,
-    "closest_topleft": 0.0125**0.5, "lr_positive": 9.5, "lr_negative": 0.05 / 0.9, "odds_ratio": 171,
-    "prevalence": 1 / 6, "alert_rate": 29 / 120, "lift": 114 / 29, "net_benefit@0.2": 16.5 / 120,
-}  # fmt: skip
+    "tp": 19,
+    "fp": 10,
+    "fn": 1,
+    "tn": 90,
+    "accuracy": 109 / 120,
+    "error_rate": 11 / 120,
+    "recall": 0.95,
+    "specificity": 0.9,
+    "fpr": 0.1,
+    "fnr": 0.05,
+    "precision": 19 / 29,
+    "npv": 90 / 91,
+    "f1": 38 / 49,
+    "f2": 95 / 109,
+    "f0.5": 23.75 / 34,
+    "balanced_accuracy": 0.925,
+    "mcc": 1700 / (20 * 100 * 29 * 91) ** 0.5,
+    "kappa": 3400 / 4720,
+    "jaccard": 19 / 30,
+    "youden": 0.85,
+    "closest_topleft": 0.0125**0.5,
+    "lr_positive": 9.5,
+    "lr_negative": 0.05 / 0.9,
+    "odds_ratio": 171,
+    "prevalence": 1 / 6,
+    "alert_rate": 29 / 120,
+    "lift": 114 / 29,
+    "net_benefit@0.2": 16.5 / 120,
+}
 
 
 @pytest.mark.parametrize("name", [*names("counts"), "f2", "f0.5"])
@@ -106,8 +128,9 @@ def test_reliability_and_decision_curves_match_their_definitions():
     truth, p = sample(1000)
     result = rs.evaluate(truth=truth, score=p)
     observed, predicted = calibration_curve(truth, p, n_bins=10)
-    assert result.reliability().select("observed", "predicted").to_numpy().T == close(
-        np.array([observed, predicted])
+    assert (
+        close(np.array([observed, predicted]))
+        == result.reliability().select("observed", "predicted").to_numpy().T
     )
     for risk, benefit, treat_all, _ in result.decision_curve().gather_every(7).iter_rows():
         worth = np.where(truth, 1, -risk / (1 - risk))

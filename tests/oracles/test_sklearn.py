@@ -146,7 +146,7 @@ def test_results_are_the_same_across_options_and_input_types(name, seed):
         "sample_weight": [
             random.integers(1, 9, size) / 4,
             random.integers(1, 4, size),
-            np.arange(size) % 3,
+            (np.arange(size) + 1) % 3,
         ],
         "labels": [labels, labels, labels[::-1], labels[1:]],
         "pos_label": labels,

@@ -92,10 +92,22 @@ def test_a_notebook_gets_an_escaped_table():
 
 def test_a_confusion_matrix_names_its_axes():
     text = repr(rs.confusion(["ill", "well", "ill"], ["ill", "ill", "ill"], positive="ill"))
-    assert (
-        text.split()
-        == "Confusion matrix predicted ill predicted well actually ill 2 0 actually well 1 0".split()
-    )
+    assert text.split() == [
+        "Confusion",
+        "matrix",
+        "predicted",
+        "ill",
+        "predicted",
+        "well",
+        "actually",
+        "ill",
+        "2",
+        "0",
+        "actually",
+        "well",
+        "1",
+        "0",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -155,7 +167,18 @@ def test_a_long_bootstrap_shows_progress_and_stops_on_ctrl_c(examples):
     import signal
 
     ours, theirs = pty.openpty()
-    arguments = "--truth fraud --score rules --score current --interval bootstrap --replicates 1000000".split()
+    arguments = [
+        "--truth",
+        "fraud",
+        "--score",
+        "rules",
+        "--score",
+        "current",
+        "--interval",
+        "bootstrap",
+        "--replicates",
+        "1000000",
+    ]
     with subprocess.Popen(
         [sys.executable, "-m", "rocsweep", "evaluate", examples / "fraud.parquet", *arguments],
         stderr=theirs,

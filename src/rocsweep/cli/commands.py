@@ -56,9 +56,11 @@ def _call(function: Callable[..., Any], given: dict[str, Any]) -> None:
 
 @app.command(
     epilog=_examples(
-        "evaluate data.csv --truth outcome --positive ill --score marker --threshold 0.22 --preset clinical",
+        "evaluate data.csv --truth outcome --positive ill --score marker --threshold 0.22 "
+        "--preset clinical",
         "evaluate data.parquet --truth y --score old --score new --by country",
-        "evaluate data.csv --truth y --score old --score new --baseline old --no-worse average_precision=0.01",
+        "evaluate data.csv --truth y --score old --score new --baseline old --no-worse "
+        "average_precision=0.01",
         "evaluate data.csv --truth label --probabilities 'p_*' --report out.html",
     )
 )

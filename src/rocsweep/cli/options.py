@@ -21,7 +21,7 @@ Files = Annotated[
     list[str],
     typer.Argument(
         metavar="FILE...",
-        help="CSV, TSV, Parquet, Arrow, JSON Lines or Excel; .gz and globs too; - is standard input.",
+        help="CSV, Parquet, Arrow, JSON Lines or Excel; also .gz, globs, and - for stdin.",
     ),
 ]
 Truth = Annotated[
@@ -94,13 +94,13 @@ def number(text: str) -> float | None:
 
 def pairs(texts: list[str], flag: str) -> dict[str, float]:
     """Read NAME=NUMBER. The name may hold an equals sign, as `recall@fpr=0.01` does."""
-    found = {}
+    found, example = {}, "MODEL=NUMBER" if flag == "threshold" else "METRIC=NUMBER, such as auc=0.8"
     for text in texts:
         name, _, given = text.rpartition("=")
         if not name or (value := number(given)) is None:
-            raise InputError(
-                f"`{flag}` takes NAME=NUMBER, such as auc=0.8, and was given {text!r}."
-            )
+            raise InputError(f"`{flag}` was given {text!r}. Write each as {example}.")
+        if name in found:
+            raise InputError(f"`{flag}` was given twice for {name}. Keep one.")
         found[name] = value
     return found
 

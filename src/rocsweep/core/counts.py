@@ -90,7 +90,9 @@ class Cells(NamedTuple):
 
 
 def cross(truth: Array, predicted: Array, classes: int, mass: Array | None = None) -> Cells:
-    """Tally pairs of class codes, in memory that grows with the rows and not with classes squared."""
+    """Tally pairs of class codes, in memory that grows with the rows and not with classes
+    squared.
+    """
 
     def pairs(rows: slice) -> Array:
         codes = np.multiply(truth[rows], classes, dtype=np.intp)
@@ -109,7 +111,7 @@ def cross(truth: Array, predicted: Array, classes: int, mass: Array | None = Non
     else:
         occupied, cell = np.unique(pairs(slice(None)), return_inverse=True)
         tallies = tally(cell, len(occupied), mass)
-    return Cells(*np.divmod(occupied, classes), tallies)
+    return Cells(occupied // classes, occupied % classes, tallies)
 
 
 def one_against_rest(truth: Array, predicted: Array, classes: int, mass: Array | None) -> Counts:

@@ -59,7 +59,9 @@ def sweep(truth: Array, scores: Array, low: float, high: float) -> Sorted | None
 
 
 def _direction(scores: Array) -> int:
-    """1 if the scores already rise, -1 if they fall, and otherwise 0. Order within a tie is free."""
+    """1 if the scores already rise, -1 if they fall, and otherwise 0. Order within a tie is
+    free.
+    """
     for direction in (1, -1):
         ordered = scores[::direction]
         if all((part[1:] >= part[:-1]).all() for part in (ordered[:32], ordered)):
@@ -159,8 +161,8 @@ class _Keys:
             neg, tp, fp = 1 - pos, tp + hits, fp + _ramp(len(keys)) - hits
         return Steps(pos, neg, tp, fp, totals, lambda: self._scores(starts))
 
-    def _scores(self, starts: Any) -> Array:
-        return _unpack(self.keys, self.exponent)[starts]  # type: ignore[no-any-return]
+    def _scores(self, starts: Any) -> Numbers:
+        return _unpack(self.keys, self.exponent)[starts]
 
 
 def _tied(gaps: Array, labels: Array, rises: bool) -> tuple[Array, Array]:

@@ -28,6 +28,20 @@ def pick(values: Array, index: Array) -> Array:
     return values.take(_flat(index, values.shape[-1]), mode="wrap")
 
 
+def by_class(matrix: Array) -> Array:
+    """The array with its last axis first, and each class's values side by side in memory."""
+    moved = np.moveaxis(matrix, -1, 0)
+    if moved.flags.c_contiguous or matrix.ndim > 2:
+        return np.ascontiguousarray(moved)
+    columns, height = np.empty(moved.shape, matrix.dtype), max(threads.BLOCK // len(moved), 16)
+
+    def transpose(at: int) -> None:  # A strip at a time stays in cache.
+        columns[:, at : at + height] = moved[:, at : at + height]
+
+    threads.each(transpose, range(0, len(matrix), height))
+    return columns
+
+
 def falling_integers(scores: Array, out: Array | None = None) -> Array:
     """Integers that fall as the scores, in float64, rise, and are equal where those are."""
     bits: Array = np.subtract(0.0, scores, out=out, dtype=np.float64).view(np.int64)
@@ -69,7 +83,9 @@ class _Range:
         self.size = keys.shape[-1] if self.step is None else int(self.step[..., -1].max()) + 1
 
     def _settle(self, same: Array) -> None:
-        """Put neighbours with the same leading bits in order, and keep `same` only for true ties."""
+        """Put neighbours with the same leading bits in order, and keep `same` only for true
+        ties.
+        """
         rows, length = self.rows.reshape(-1), self.rows.shape[-1]
         near = same.copy()
         near[:-1] |= same[1:]

@@ -67,13 +67,10 @@ def outline(
     running = None
     if all(part is not None for part in squares):
         running = np.cumsum(np.hstack([np.diff(part, prepend=0) for part in squares]), axis=1)
-    whole = Outline(np.concatenate(scores), np.concatenate(tp), np.concatenate(fp), blocks.totals)
-    held = np.diff(whole.tp + whole.fp, prepend=0) > 0
-    return Outline(
-        *(values[held] for values in whole[:3]),
-        blocks.totals,
-        None if running is None else running[:, held],
-    )
+    every, hits, alarms = map(np.concatenate, (scores, tp, fp))
+    held = np.diff(hits + alarms, prepend=0) > 0
+    running = None if running is None else running[:, held]
+    return Outline(every[held], hits[held], alarms[held], blocks.totals, running)
 
 
 def spread(points: int, finest: float) -> Array:

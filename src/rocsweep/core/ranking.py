@@ -51,10 +51,10 @@ def starts_of(keys: Array) -> Array:
     return np.maximum.accumulate(np.arange(len(keys)) * new)
 
 
-def _above(amounts: Array, starts: Array) -> Array:
+def _above(amounts: Array, starts: Array) -> Numbers:
     """The sum of the entries before each one, back to its start."""
     before = amounts.cumsum() - amounts
-    return before - before[starts]  # type: ignore[no-any-return]
+    return before - before[starts]
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,9 @@ def _relevant_totals(judgements: Judgements, rules: Rules) -> Array:
 
 
 def arrange(hits: Hits, retrieved: Array, judgements: Judgements, rules: Rules) -> Ranking:
-    """Settle ties, cut at the depth and drop unjudged documents, in that order, as trec_eval does."""
+    """Settle ties, cut at the depth and drop unjudged documents, in that order, as
+    trec_eval does.
+    """
     if rules.ties in ("best", "worst"):
         hits = _extreme(hits, rules)
     if rules.depth is not None:

@@ -22,7 +22,7 @@ Out = TypeVar("Out")
 BLOCK = 1 << 16
 
 # glibc hands freed memory back to the system, and faults it in again for the next block, until it
-# has once seen a larger allocation freed (M_MMAP_THRESHOLD in mallopt(3)). This one is never touched.
+# has once seen a larger allocation freed (see mallopt(3)). This one is never touched.
 np.empty(16 << 20, np.uint8)
 
 
@@ -49,7 +49,7 @@ def _pool(process: int, workers: int) -> "ThreadPoolExecutor":
 
 
 def each(work: Callable[[Item], Out], items: Sequence[Item], size: float = inf) -> list[Out]:
-    """`[work(item) for item in items]`, on several threads if it covers `size` values and that is many.
+    """`[work(item) for item in items]`, on several threads unless `size`, in values, is small.
 
     The caller works too, and waits only for helpers that have started, so calls may nest and may
     come from many threads at once.

@@ -93,7 +93,9 @@ class _Side(NamedTuple):
 
 
 class OnDevice(Blocks):
-    """Areas and tables are computed on the device. Curves are arrays on the host, and come from a copy."""
+    """Areas and tables are computed on the device. Curves are arrays on the host, and come
+    from a copy.
+    """
 
     def __init__(self, xp: Any, positives: _Side, negatives: _Side) -> None:
         self.xp, self.sides = xp, (positives, negatives)
@@ -166,6 +168,7 @@ def sweep(
     ):
         return None
     name = 1 if positive is None else positive
+    classes: list[Label]
     if labels.dtype == xp.bool:
         actual, classes = labels if name else ~labels, [not name, bool(name)]
     else:
@@ -213,8 +216,8 @@ def cells(truth: Any, predicted: Any, weight: Any) -> tuple[Array, Array, Array]
         ends = xp.take(running, xp.cumulative_sum(counts, include_initial=True))
         counts = ends[1:] - ends[:-1]
     kind = np.bool_ if actual.dtype == xp.bool and low >= 0 and low + width <= 2 else np.int64
-    true, said = (np.array(each + low, kind) for each in np.divmod(to_numpy(found), width))
-    return true, said, to_numpy(counts)
+    true, said = np.array(np.divmod(to_numpy(found), width)) + low
+    return true.astype(kind), said.astype(kind), to_numpy(counts)
 
 
 def each_class(truth: Any, scores: Any, weight: Any, area: Area) -> tuple[Array, Array] | None:
@@ -238,8 +241,8 @@ def each_class(truth: Any, scores: Any, weight: Any, area: Area) -> tuple[Array,
         return None
     if weight is not None:
         swept = [sweep(labels == k, scores[:, k], None, weight) for k in range(size)]
-        each = [(read(b, [area])[0].value, b.totals.positives) for b, _ in filter(None, swept)]
-        return tuple(np.array(each).T) if len(each) == size else None
+        found = [(read(b, [area])[0].value, b.totals.positives) for b, _ in filter(None, swept)]
+        return tuple(np.array(found).T) if len(found) == size else None
     numbers = xp.cumulative_sum(xp.ones_like(labels)) - 1
     own = xp.take(xp.reshape(scores, (-1,)), numbers * size + labels)
     order = xp.argsort(own)

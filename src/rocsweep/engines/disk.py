@@ -145,8 +145,10 @@ class Disk:
                 self._spill.close()
             if isinstance(error, OSError):
                 raise InputError(
-                    f"Sorted scores cannot be kept in {tempfile.gettempdir()}: {error.strerror}. Free "
-                    "8 bytes for each row and model, set TMPDIR to a larger disk, or raise `memory`."
+                    f"Sorted scores cannot be kept in {tempfile.gettempdir()}: {error.strerror}. "
+                    "Free "
+                    "8 bytes for each row and model, set TMPDIR to a larger disk, "
+                    "or raise `memory`."
                 ) from error
             raise
         return total

@@ -1,8 +1,8 @@
 """Cuts a sweep that fits nowhere whole into ranges of scores that each fit in memory.
 
 Rows arrive as sorted runs. Bounds chosen from marks along the runs cut every run alike, so a range
-is one piece from each. A score equal to a bound is a range of its own, of which only the tallies are
-kept: no tie, however heavy, makes a range too large.
+is one piece from each. A score equal to a bound is a range of its own, of which only the tallies
+are kept: no tie, however heavy, makes a range too large.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -25,7 +25,7 @@ class Run(NamedTuple):
 
     scores: Array
     weight: Array | None
-    count: Array | None
+    repeats: Array | None
 
     @classmethod
     def of(cls, scores: Array, design: Design) -> "Run":
@@ -47,11 +47,13 @@ class Run(NamedTuple):
         return marks, len(self.scores) / len(marks)
 
     def cut(self, bounds: Array) -> tuple[Array, Array]:
-        """Where each range starts, and its mass, squared weight and cases. Odd ranges are bounds."""
+        """Where each range starts, and its mass, squared weight and cases. Odd ranges are
+        bounds.
+        """
         scores, at = alike([self.scores, bounds])
         sides = np.column_stack([scores.searchsorted(at, side) for side in ("left", "right")])
         edges = np.concatenate([[0], sides.ravel(), [len(scores)]])
-        design, rows = Design(self.weight, self.count), np.diff(edges).astype(np.float64)
+        design, rows = Design(self.weight, self.repeats), np.diff(edges).astype(np.float64)
         held = rows > 0
 
         def total(amounts: Array | None) -> Array:
@@ -75,8 +77,10 @@ def thinned(marks: Iterable[tuple[Array, Numbers]], many: int) -> tuple[Array, f
     return together[order[at]], reached[-1] / many
 
 
-def choose_bounds(marks: Sequence[tuple[Array, Numbers]], rows: int, threshold: Numbers) -> Array:
-    """Bounds with about `rows` rows between them. One is the threshold, so its table needs no pass."""
+def choose_bounds(marks: Sequence[tuple[Array, Numbers]], rows: float, threshold: Numbers) -> Array:
+    """Bounds with about `rows` rows between them. One is the threshold, so its table needs
+    no pass.
+    """
     total = sum(len(each) * stands_for for each, stands_for in marks)
     bounds, _ = thinned(marks, int(total // rows) + 1)
     if threshold is not None:
@@ -109,7 +113,7 @@ class Layout(NamedTuple):
     @property
     def occupied(self) -> list[int]:
         """The ranges that hold rows, highest first."""
-        return np.flatnonzero(self.tallies[:, 2].sum(0))[::-1].tolist()  # type: ignore[no-any-return]
+        return list(map(int, np.flatnonzero(self.tallies[:, 2].sum(0))[::-1]))
 
     def tables(self, threshold: Numbers) -> tuple[Counts, Counts]:
         """The table at the threshold, which is a bound, and that of squared weights."""

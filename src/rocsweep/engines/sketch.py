@@ -29,7 +29,8 @@ class Sketch:
     def with_rows(self, truth: Array, scores: Array, design: Design) -> "Sketch":
         mass = np.ones(len(truth)) if design.mass is None else design.mass
         tallies = np.array([x * side for x in (mass, mass * mass) for side in (truth, ~truth)])
-        # Large integers are rounded on their way into a key, so they count as binned from the start.
+        # Large integers are rounded on their way into a key, so they count as binned from the
+        # start.
         shift = int(scores.dtype.kind != "f" or scores.itemsize > 8)
         keys = falling_integers(-scores.astype(np.float64)) >> shift
         return self.merged(Sketch(self.bins, shift, keys, tallies))

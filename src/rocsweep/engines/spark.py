@@ -82,7 +82,7 @@ def _sort_partition(
         import pyarrow as pa
         from pyspark import TaskContext
 
-        partition, start, held, rows = TaskContext.get().partitionId(), 0, [], 0
+        partition, start, held, rows = TaskContext.get().partitionId(), 0, list[Any](), 0
         names = [str(each.name) for each in planned.wanted(roles.output)]
 
         def flush(offset: int) -> Iterator[Any]:
@@ -195,7 +195,8 @@ class Spark:
         first = self.frame.select(sql.size(column)).where(column.isNotNull()).first()
         if not numeric or (first and first[0] != 2) or self.roles.positive not in (None, 0, 1):
             raise InputError(
-                f"{name!r} holds vectors. On Spark they must be scores for the two classes 0 and 1; "
+                f"{name!r} holds vectors. On Spark they must be scores for the two classes 0 and "
+                "1; "
                 "for more classes, give the `predicted` column."
             )
         return column[0 if self.roles.positive == 0 else 1]
@@ -256,7 +257,10 @@ class Spark:
                         ],
                     )
 
-        schema = "sweep long, range long, side long, mass double, square double, cases double, piece binary"
+        schema = (
+            "sweep long, range long, side long, mass double, square double, cases double, "
+            "piece binary"
+        )
         shuffled = self._runs.frame.select("run").mapInArrow(cut, schema)
         tasks = max(len(each) for each in bounds.values()) // 2 + 1
         pieces = _Cached(

@@ -109,7 +109,8 @@ class Accumulator:
                 and str(held).casefold() != str(new).casefold()
             ):
                 raise InputError(
-                    f"The {kind} class is {new!r} here, but was {held!r} in earlier rows. There must "
+                    f"The {kind} class is {new!r} here, but was {held!r} in earlier rows. "
+                    "There must "
                     "be two classes in all: leave stray labels out."
                 )
         self._classes = [
@@ -184,7 +185,9 @@ class Accumulator:
                 table, squares = (Counts(*each) for each in self._tables)
             model = Summary(blocks, table, squares, threshold, cases=self._rows)
         counts = model.tables[0]
-        facts |= class_facts(classes, np.array([True, False]), np.array([counts.positives, counts.negatives]))
+        facts |= class_facts(
+            classes, np.array([True, False]), np.array([counts.positives, counts.negatives])
+        )
         result = judged(
             Study("binary", {"score": model}, classes, facts, []),
             inference,

@@ -12,7 +12,7 @@ from rocsweep.evaluation.measure import Findings, Job, Place, measure
 from rocsweep.evaluation.result import Result
 from rocsweep.evaluation.slices import measure_groups
 from rocsweep.inference.binary import TwoClasses
-from rocsweep.inference.several import ManyClasses
+from rocsweep.inference.classes import ManyClasses
 from rocsweep.inputs.names import locate
 from rocsweep.inputs.study import Study
 from rocsweep.values.confusion import Confusion

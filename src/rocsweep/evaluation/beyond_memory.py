@@ -107,7 +107,9 @@ def _on_engine(store: Store, roles: Roles, inference: Inference) -> Study:
 
 
 def _of_cells(store: Store, roles: Roles, total: Digest, rows: Any) -> Study:
-    """A study with a row for each cell, which settles the classes and slices as it is done in memory."""
+    """A study with a row for each cell, which settles the classes and slices as it is done
+    in memory.
+    """
     planned, parts = store.planned, iter(zip(*total.cells, strict=True))
 
     def labels(bundle: Bundle) -> Bundle:
@@ -121,7 +123,7 @@ def _of_cells(store: Store, roles: Roles, total: Digest, rows: Any) -> Study:
         name: Bundle([Column(name, np.zeros(len(rows)))]) if total.scored else labels(bundle)
         for name, bundle in planned.models.items()
     }
-    others = {
+    others: dict[str, Bundle] = {
         role: labels(planned.others[role]) for role in ("by", "fold") if role in planned.others
     }
     found = Gathered(
@@ -172,6 +174,7 @@ def _with_sweeps(study: Study, store: Store, roles: Roles, total: Digest) -> Stu
     ]
     if len(names) > 1:
         study.notes.append(
-            f"The {store.name} engine makes no paired tests, so differences have no interval or p-value."
+            f"The {store.name} engine makes no paired tests, "
+            "so differences have no interval or p-value."
         )
     return replace(study, models=models, groupings=groupings)

@@ -55,7 +55,10 @@ def obstacle_to(metric: Metric, name: str, model: Any, study: Study) -> str | No
     if binned and not isinstance(metric.formula(), Area):
         return "with `bins`, only areas and count metrics have a guaranteed error"
     if metric.family == "class probabilities" and not are_probabilities(scores):
-        return f"the rows of {name} are not probabilities that sum to 1. For logits, apply a softmax first"
+        return (
+            f"the rows of {name} are not probabilities that sum to 1. For logits, "
+            "apply a softmax first"
+        )
     if metric.family == "probabilities":
         if summary:
             return f"the {study.facts['engine']} engine does not support it"
@@ -66,7 +69,8 @@ def obstacle_to(metric: Metric, name: str, model: Any, study: Study) -> str | No
         )
         if low < 0 or high > 1:
             return (
-                f"{name} runs from {low:.4g} to {high:.4g}, so it is not a probability. For logits, "
+                f"{name} runs from {low:.4g} to {high:.4g}, so it is not a probability. "
+                "For logits, "
                 "apply a sigmoid first"
             )
     return None

@@ -56,7 +56,7 @@ class Bar:
 
 def bars(catalogue: Catalogue, **rules: Mapping[str, float] | None) -> list[Bar]:
     """Check the user's `at_least`, `at_most` and `no_worse`."""
-    found = []
+    found: list[Bar] = []
     for rule, given in rules.items():
         if given is not None and not isinstance(given, Mapping):
             raise InputError(f'`{rule}` takes metrics and numbers, such as {{"auc": 0.8}}.')
@@ -71,7 +71,8 @@ def bars(catalogue: Catalogue, **rules: Mapping[str, float] | None) -> list[Bar]
                     )
             if not isinstance(value, Real) or not isfinite(value) or not lowest <= value <= highest:
                 raise InputError(
-                    f"`{rule}` has {value!r} for {name}. Give a number from {lowest:g} to {highest:g}."
+                    f"`{rule}` has {value!r} for {name}. "
+                    f"Give a number from {lowest:g} to {highest:g}."
                 )
             found.append(Bar(rule, metric, float(value)))
     return found

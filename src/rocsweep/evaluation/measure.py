@@ -46,12 +46,13 @@ class Findings:
 def measure(job: Job, models: Mapping[str, Any], place: Place) -> Findings:
     findings, errors = Findings(), job.inference.interval is not None
     rows = not any(isinstance(model, Summary) for model in models.values())
-    alike = not (rows and job.study.facts.get("lacking"))
+    alike = not job.study.facts.get("lacking")
     fits = {name: model.fit(job.metrics, errors=errors) for name, model in models.items()}
     draws: dict[str, list[Array]] = {}
     if job.inference.interval == "bootstrap" and rows:
         for names in [list(models)] if job.pairs and alike else [[name] for name in models]:
-            draws |= _replicates(job, {name: models[name] for name in names}, fits)
+            if cases(models[names[0]]):  # A model may lack every row of a slice.
+                draws |= _replicates(job, {name: models[name] for name in names}, fits)
     for name, model in models.items():
         for at, (metric, fit) in enumerate(zip(job.metrics, fits[name], strict=True)):
             found, note = limits(fit, metric, job.inference), fit.note
@@ -71,6 +72,8 @@ def measure(job: Job, models: Mapping[str, Any], place: Place) -> Findings:
     if job.pairs:
         if alike:
             differences = _differences(job, models, fits, draws, job.pairs)
+        elif not rows:  # Summaries cannot tell which rows two models share.
+            differences = [[Difference(np.nan)] * len(job.pairs)] * len(job.metrics)
         else:
             each = [_on_shared_rows(job, models, pair) for pair in job.pairs]
             differences = [[pair[at][0] for pair in each] for at in range(len(job.metrics))]
@@ -146,7 +149,9 @@ def record_differences(
         np.array(np.broadcast_arrays(*(each.p for each in differences)), float)
     )
     for (a, b), each, p_adjusted in zip(pairs, differences, adjusted, strict=True):
-        row = each._asdict() | {"method": np.where(np.isnan(each.p), np.array(None), each.method)}
+        row = each._asdict() | {
+            "method": np.where(np.isnan(each.p), np.array(None), np.array(each.method))
+        }
         names = {"a": a, "b": b, "group": place.group, "metric": metric.name, "model": model}
         ledger.add(place.position, **names, **row, p_adjusted=p_adjusted)
 

@@ -9,14 +9,17 @@ from rocsweep.core.errors import counted, listing
 from rocsweep.evaluation import wording
 from rocsweep.evaluation.measure import Job
 from rocsweep.evaluation.slices import MOST_COMPARED
+from rocsweep.inference.binary import Summary
 from rocsweep.inference.variance import FEW_CLUSTERS
 from rocsweep.values.confusion import Confusion
 
 
 def verdicts(job: Job, results: pl.DataFrame, comparisons: pl.DataFrame) -> list[str]:
     """The comparisons on the first metric that has a better side; of many, those of the leader."""
-    metric = next((m for m in job.metrics if m.better and m.average != "per_class"), None)
-    if metric is None or comparisons.is_empty():
+    if comparisons.is_empty():
+        return []
+    defined = comparisons.filter(pl.col("group").is_null()).drop_nans("difference")["metric"]
+    if (metric := next((m for m in job.metrics if m.better and m.name in defined), None)) is None:
         return []
     overall = pl.col("group").is_null() & (pl.col("metric") == metric.name)
     rows = comparisons.filter(overall).to_dicts()
@@ -45,12 +48,21 @@ def on_input(job: Job) -> Iterator[str]:
         reasons = listing(f"{rows:,} {reason}" for reason, rows in left_out.items())
         yield f"Left out {counted(facts['rows_left_out'], 'row')}: {reasons}."
     if lacking := facts.get("lacking"):
+        summarised = any(isinstance(model, Summary) for model in job.study.models.values())
         each = listing(f"{name} lacks {counted(rows, 'row')}" for name, rows in lacking.items())
-        yield f"Each pair of models is compared on the rows that both have: {each}."
+        how = (
+            "cannot be compared outside memory"
+            if summarised
+            else "are compared on the rows that both have"
+        )
+        yield f"Models with different rows {how}: {each}."
     if facts.get("clusters", FEW_CLUSTERS) < FEW_CLUSTERS and job.inference.interval:
         yield f"There are only {facts['clusters']} clusters, so intervals and tests are rough."
     if (share := facts.get("prevalence")) is not None:
-        yield f"Metrics and tallies are restated for a population in which {share * 100:.4g}% are positive."
+        yield (
+            f"Metrics and tallies are restated for a population in which {share * 100:.4g}% are "
+            "positive."
+        )
     for grouping in job.study.groupings:
         if grouping.role == "fold":
             yield (
@@ -58,7 +70,9 @@ def on_input(job: Job) -> Iterator[str]:
                 "rows, and not what retraining would change."
             )
         elif len(grouping.labels) > MOST_COMPARED:
-            yield f"Slices are compared with each other only when there are at most {MOST_COMPARED}."
+            yield (
+                f"Slices are compared with each other only when there are at most {MOST_COMPARED}."
+            )
 
 
 def on_values(job: Job, results: pl.DataFrame, tables: Mapping[str, Confusion]) -> Iterator[str]:
@@ -73,7 +87,8 @@ def on_values(job: Job, results: pl.DataFrame, tables: Mapping[str, Confusion]) 
             mend = "leave it out of `lower`" if model in study.lower else "name it in `lower`"
             yield (
                 f"The AUC of {model} is below chance; reversed scores would give "
-                f"{wording.number(1 - value)}. If they run the other way, {mend}, or check `positive`."
+                f"{wording.number(1 - value)}. If they run the other way, {mend}, "
+                "or check `positive`."
             )
     accuracies = [*values.get("accuracy", {}).values()]
     accuracies += [1 - rate for rate in values.get("error_rate", {}).values()]
@@ -83,7 +98,8 @@ def on_values(job: Job, results: pl.DataFrame, tables: Mapping[str, Confusion]) 
         # It flatters if one class dominates, or if no model is even halfway from that to perfect.
         if share >= 0.75 or (share >= 0.55 and max(accuracies) < (1 + share) / 2):
             yield (
-                f"Accuracy flatters here: always predicting {table.classes[table.sizes.argmax()]} "
+                "Accuracy flatters here: always predicting "
+                f"{table.classes[int(table.sizes.argmax())]} "
                 f"would score {wording.number(share)}. Prefer balanced_accuracy or mcc."
             )
     waiting = [name for name, m in study.models.items() if not getattr(m, "decides", True)]

@@ -52,7 +52,7 @@ def plan(
         margin: Half the width of the interval wanted.
         power: For an AUC, in place of a margin: the chance of showing that it is above 0.5.
         prevalence: The share of positives among those recruited.
-        ratio: In place of `prevalence`: the negatives for each positive. For an AUC it defaults to 1.
+        ratio: Or the negatives for each positive. For an AUC it defaults to 1.
         level: The confidence level, which is 1 minus the size of the two-sided test.
 
     >>> plan(sensitivity=0.9, margin=0.05).positives
@@ -98,7 +98,8 @@ def plan(
             sizes = {"positives": planning.for_auc_power(auc, power, ratio, level)}
     else:
         assert margin is not None
-        aim = f"estimate {' and '.join(f'a {x} of {rate:g}' for x, rate in given.items())} within {margin:g} {sure}"
+        expected = " and ".join(f"a {name} of {rate:g}" for name, rate in given.items())
+        aim = f"estimate {expected} within {margin:g} {sure}"
         classes, method = {"sensitivity": "positives", "specificity": "negatives"}, "buderer"
         sizes = {
             classes[x]: planning.for_proportion(rate, margin, level) for x, rate in given.items()

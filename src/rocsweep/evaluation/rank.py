@@ -162,7 +162,7 @@ def _read(
             name or "score",
             from_table(table, "run", replace(names, score=name), table.source, docs=docs),
         )
-        for name in [*scores] or [None]
+        for name in list[str | None](scores) or [None]
     )
     return matching.index(from_table(table, "qrels", names, table.source, docs=docs)), each, docs
 
@@ -213,7 +213,10 @@ def _on_coverage(job: Job) -> Iterator[str]:
             parts.insert(-1, f"{counted(unjudged, 'unjudged query', 'unjudged queries')} ignored")
         yield f"Coverage of {name}: {'; '.join(parts)}."
     if empty := int((next(iter(job.study.models.values())).ranking.all_relevant == 0).sum()):
-        yield f"Nothing is relevant to {counted(empty, 'query', 'queries')}, which no run can score on."
+        yield (
+            f"Nothing is relevant to {counted(empty, 'query', 'queries')}, "
+            "which no run can score on."
+        )
 
 
 def _on_ties(job: Job, matches: Mapping[str, Match], qrels: Qrels, rules: Rules) -> Iterator[str]:

@@ -70,7 +70,8 @@ class Estimates:
         found = name if name in names else next((x for x in names if key(x) == key(name)), None)
         if found is None:
             raise KeyError(
-                f"{name!r} is not in this result, which has {listing(names, 20)}.{nearest(name, names)} "
+                f"{name!r} is not in this result, "
+                f"which has {listing(names, 20)}.{nearest(name, names)} "
                 "Ask for others with `metrics`."
             )
         rows = self.rows.filter(metric=found).with_columns(
@@ -124,7 +125,10 @@ class Result:
     def has_curves(self) -> bool:
         """Whether every model has scores for both of two classes."""
         return all(
-            isinstance(model, TwoClasses) and model.scored and model.tables[0].positives and model.tables[0].negatives
+            isinstance(model, TwoClasses)
+            and model.scored
+            and model.tables[0].positives
+            and model.tables[0].negatives
             for model in self.job.study.models.values()
         )
 

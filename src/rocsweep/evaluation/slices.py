@@ -108,10 +108,10 @@ def _compare_groups(
 
 
 def _mean_of_folds(job: Job, ledger: Ledger, position: int) -> None:
-    """Folds share training data, so their spread over the root of their number understates the error.
+    """Folds share training data, so they are not independent samples.
 
-    The variance is the larger of that of the test rows (LeDell, Petersen and van der Laan, 2015) and
-    the folds' spread with the correction of Nadeau and Bengio (2003).
+    The variance is the larger of that of the test rows (LeDell, Petersen and van der Laan, 2015)
+    and the folds' spread with the correction of Nadeau and Bengio (2003).
     """
     value, folds = pl.col("value"), pl.len()
     means = (

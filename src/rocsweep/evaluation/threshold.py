@@ -78,7 +78,8 @@ def threshold(
         fn_cost: The cost of a false negative. The two costs together ask for the least mean cost.
         confidence: Meet a floor on sensitivity or specificity on new data with this probability.
 
-    >>> threshold(truth=[0, 0, 1, 0, 1, 1], score=[1, 2, 3, 4, 5, 6], maximize="f1")["threshold"].value
+    >>> result = threshold(truth=[0, 0, 1, 0, 1, 1], score=[1, 2, 3, 4, 5, 6], maximize="f1")
+    >>> result["threshold"].value
     3.0
     """
     inference = Inference(None if interval == "none" else interval, level, replicates, seed)
@@ -140,7 +141,7 @@ def _goal(
     if sum(map(bool, (maximize, minimize, given))) > 1:
         raise InputError("Give one goal: `maximize`, `minimize`, or the two costs.")
     if given:
-        numbers = [price for price in given if isinstance(price, Real)]
+        numbers = [float(price) for price in given if isinstance(price, Real)]
         if not all(isfinite(price) and price >= 0 for price in numbers):
             raise InputError(
                 f"The costs are {listing(numbers)}. Each must be finite, and 0 or more."
@@ -249,7 +250,10 @@ def _on_new_data(
         metrics = [metric for metric in job.metrics if metric.family in ("counts", "costs")]
         found = cutoffs.out_of_bag(model, goal, metrics, inference)
         if lost := int(np.isnan(found.thresholds).sum()):
-            yield f"For {name}, {lost:,} of {inference.replicates:,} replicates could not meet the limits."
+            yield (
+                f"For {name}, {lost:,} of {inference.replicates:,} replicates could not meet the "
+                "limits."
+            )
         chosen = -found.thresholds if name in job.study.lower else found.thresholds
         se, low, high = bootstrap.percentiles(chosen, inference.level)
         spread = {
@@ -285,4 +289,7 @@ def _on_new_data(
 def _verdict(result: Result, name: str, rule: str) -> str:
     study = result.job.study
     sign = "<=" if name in study.lower else ">="
-    return f"Predict {study.classes[1]} where {name} {sign} {wording.exact(study.threshold(name))}: {rule}."
+    return (
+        f"Predict {study.classes[1]} where {name} {sign} {wording.exact(study.threshold(name))}: "
+        f"{rule}."
+    )

@@ -129,7 +129,9 @@ def replicates(
 
 
 def condensed(model: Binary, metrics: Sequence[Metric], around: Numbers = None) -> Binary:
-    """A large sample as a few hundred merged steps, finest where metrics are read, or `around` a rank."""
+    """A large sample as a few hundred merged steps, finest where metrics are read, or
+    `around` a rank.
+    """
     design, blocks = model.design, model.blocks
     by_rows = any(metric.family in ("probabilities", "costs") for metric in metrics)
     plain = design.weight is None and design.cluster is None and model.prevalence is None

@@ -123,7 +123,7 @@ def _sign_flips(differences: Array, inference: Inference) -> float:
     for start in range(0, draws, batch):
         patterns = np.arange(start, min(start + batch, draws))
         if exhaustive:
-            flips = (patterns[:, None] >> np.arange(size)) & 1
+            flips: Array = (patterns[:, None] >> np.arange(size)) & 1
         else:
             bits = random.integers(256, size=(len(patterns), (size + 7) // 8), dtype=np.uint8)
             flips = np.unpackbits(bits, axis=1, count=size)

@@ -36,7 +36,7 @@ class Goal:
     side: int
     limits: Sequence[Limit] = ()
 
-    def merit(self, table: Counts, costs: Counts | None) -> Array:
+    def merit(self, table: Counts, costs: Counts | None) -> Numbers:
         """Minus infinity where a limit is broken. `costs` is the table of the rows' own costs."""
         if costs is None:
             value = self.metric.formula(table).value
@@ -45,7 +45,7 @@ class Goal:
         merit = np.fmax(value if self.side > 0 else -value, -np.inf)
         for limit in self.limits:
             merit = np.where(limit.margin(table) >= -SLACK, merit, -np.inf)
-        return merit  # type: ignore[no-any-return]
+        return merit
 
 
 class Choice(NamedTuple):
@@ -67,7 +67,7 @@ def _cost_steps(model: Binary, goal: Goal) -> list[Steps] | None:
     return _steps(model, mass).map(lambda s: s)
 
 
-def _optima(merit: Array, tp: Array, fp: Array) -> Array:
+def _optima(merit: Array, tp: Array, fp: Array) -> Numbers:
     """Which steps are best, leaving out any that a neighbour beats on one count at no cost."""
     top = merit.max(-1, keepdims=True)
     best = (merit >= np.where(np.isinf(top), top, top - 1e-13 * np.abs(top))) & (merit > -np.inf)
@@ -75,7 +75,7 @@ def _optima(merit: Array, tp: Array, fp: Array) -> Array:
     more_hits, more_alarms = tp[..., 1:] > tp[..., :-1], fp[..., 1:] > fp[..., :-1]
     best[..., :-1] &= ~(pair & ~more_alarms)
     best[..., 1:] &= ~(pair & more_alarms & ~more_hits)
-    return best  # type: ignore[no-any-return]
+    return best
 
 
 @np.errstate(all="ignore")
@@ -188,7 +188,8 @@ def assured(limit: Limit, cases: tuple[int, int], confidence: float) -> Limit:
     if allowed < 0:
         needed = ceil(log(1 - confidence) / log(1 - error))
         raise InputError(
-            f"Assuring a {limit.metric.name} of {limit.value:g} with confidence {confidence:.4g} needs "
+            f"Assuring a {limit.metric.name} of {limit.value:g} with confidence {confidence:.4g} "
+            "needs "
             f"at least {needed:,} {noun}. There are {n:,}, so {needed - n:,} more are needed."
         )
     return limit._replace(value=1 - allowed / n if limit.side > 0 else allowed / n)

@@ -31,7 +31,8 @@ class Inference:
     def __post_init__(self) -> None:
         if self.interval is not None and self.interval not in METHODS:
             raise InputError(
-                f"There is no interval method {self.interval!r}. Choose {', '.join(METHODS)} or none."
+                f"There is no interval method {self.interval!r}. "
+                f"Choose {', '.join(METHODS)} or none."
             )
         if not 0 < self.level < 1:
             raise InputError(f"The level is {self.level}. Give a share below 1, such as 0.95.")

@@ -9,7 +9,7 @@ import numpy as np
 from rocsweep.core.design import Design
 from rocsweep.core.ranking import Ranking
 from rocsweep.core.types import Array
-from rocsweep.inference.fit import Error, Fit
+from rocsweep.inference.fit import Error, Fit, Scale
 from rocsweep.metrics import Metric
 
 
@@ -58,7 +58,7 @@ class Run:
         if not errors:
             return Fit(value, "")
         influence = slope * (each - mean) / np.sqrt(n * (n - 1))  # so that its squares sum to s²/n
-        scale = "log" if geometric else "plain"
+        scale: Scale = "log" if geometric else "plain"
         return Fit(
             value, "", Error((influence**2).sum(), n, lambda: influence, scale, "t", df=n - 1)
-        )  # type: ignore[arg-type]
+        )

@@ -14,7 +14,9 @@ Formula = Callable[[Counts], Ratio]
 
 
 def centred(slopes: Counts, counts: Counts, *, within_classes: bool) -> Counts:
-    """Shift the cells' influences to a mean of zero: overall, or in each class if sizes are fixed."""
+    """Shift the cells' influences to a mean of zero: overall, or in each class if sizes are
+    fixed.
+    """
     tp, fp, fn, tn = (
         np.where(n > 0, n * slope, 0) for n, slope in zip(counts, slopes, strict=True)
     )
@@ -59,7 +61,14 @@ def of_table(
     size = trials(metric.formula, counts, squares)
     influence = None if to_rows is None else lambda: to_rows(cells)
     if isinstance(ratio, Tally):
-        return Error(variance, size, influence, source="wilson", ceiling=ratio.of)
+        ceiling = ratio.of
+        if restated:  # The size of each class is known, so a cell is a share of its own class.
+            side = 0 if metric.formula(Counts(1, 0, 1, 0)).part else 1
+            ceiling, size = (
+                (counts.positives, counts.negatives)[side],
+                class_sizes(counts, squares)[side],
+            )
+        return Error(variance, size, influence, source="wilson", ceiling=ceiling)
     lowest, highest = metric.range
     moved = restated and depends_on_prevalence(metric.formula)
     if np.isinf(lowest):

@@ -31,7 +31,7 @@ def effective_size(design: Design, rows: int) -> Numbers:
     return design.mass.sum(-1) ** 2 / design.square.sum(-1)
 
 
-def covariance(influences: Sequence[Array], design: Design, truth: Array | None = None) -> Array:
+def covariance(influences: Sequence[Array], design: Design, truth: Array | None = None) -> Numbers:
     """The covariance matrix of several statistics, in the last two axes.
 
     With `truth`, each class has its own small-sample factor. For the AUC that is DeLong's variance
@@ -48,7 +48,7 @@ def covariance(influences: Sequence[Array], design: Design, truth: Array | None 
                 )
             )
 
-        def products(rows: slice) -> Array:
+        def products(rows: slice) -> Numbers:
             stacked = np.stack([each[..., rows] for each in influences], axis=-2)
             if design.count is not None:  # An absent row's influence may be NaN.
                 stacked = np.where(design.count[..., None, rows] > 0, stacked, 0)
@@ -59,7 +59,7 @@ def covariance(influences: Sequence[Array], design: Design, truth: Array | None 
 
         size = max(2 * threads.BLOCK // len(influences), 1)
         starts = range(0, influences[0].shape[-1], size)
-        return np.add.reduce(threads.each(lambda at: products(slice(at, at + size)), starts))  # type: ignore[no-any-return]
+        return np.array(threads.each(lambda at: products(slice(at, at + size)), starts)).sum(0)
     sums = np.stack(
         threads.each(lambda each: cluster_sums(each, design, truth), influences), axis=-2
     )
@@ -72,11 +72,11 @@ def covariance(influences: Sequence[Array], design: Design, truth: Array | None 
     return matrix
 
 
-def _products(a: Array, b: Array) -> Array:
+def _products(a: Array, b: Array) -> Numbers:
     """`a @ b.T`. BLAS splits a lone long sum among its threads, which would change its rounding."""
     if a.shape[-2] > 3:
-        return a @ np.swapaxes(b, -1, -2)  # type: ignore[no-any-return]
-    return np.einsum("...ai,...bi->...ab", a, b)  # type: ignore[no-any-return]
+        return a @ np.swapaxes(b, -1, -2)
+    return np.einsum("...ai,...bi->...ab", a, b)
 
 
 def cluster_sums(values: Array, design: Design, truth: Array | None = None) -> Array:

@@ -16,7 +16,9 @@ _UNWEIGHTED = Design()
 def aligned(
     truth: Any, other: Any, name: str, weight: Any, *, whole: bool = True
 ) -> tuple[Column, Column, Design]:
-    """Two columns of equal length, and their weights: as given, unless these are the `whole` data."""
+    """Two columns of equal length, and their weights: as given, unless these are the
+    `whole` data.
+    """
     columns = [as_column(truth, "truth"), as_column(other, name)]
     if weight is not None:
         columns.append(as_column(weight, "weight"))

@@ -7,7 +7,7 @@ import numpy as np
 
 from rocsweep.core import threads
 from rocsweep.core.scores import extent
-from rocsweep.core.types import Array
+from rocsweep.core.types import Array, Numbers
 
 _SMALL = 200  # rows below which `np.unique` is quickest
 _SAMPLE = 4096
@@ -45,15 +45,15 @@ def _by_sample(values: Array) -> tuple[Array, Array] | None:
         return None
     factors = np.random.default_rng(0).integers(2**32, size=values.itemsize // 4, dtype=np.uint32)
 
-    def slots(part: Array) -> Array:
+    def slots(part: Array) -> Numbers:
         words = np.ascontiguousarray(part).view(np.uint32).reshape(len(part), -1)
-        return np.einsum("ij,j->i", words, factors | 1) >> 14  # type: ignore[no-any-return]
+        return np.einsum("ij,j->i", words, factors | 1) >> 14
 
     table = np.zeros(1 << 18, np.int16)
     table[slots(distinct)] = np.arange(len(distinct))
     codes = np.empty(len(values), np.intp)
 
-    def look_up(rows: slice) -> Array:
+    def look_up(rows: slice) -> Numbers:
         codes[rows] = table.take(slots(values[rows]))
         return np.flatnonzero(distinct.take(codes[rows]) != values[rows]) + rows.start
 

@@ -1,8 +1,10 @@
 """Finds the classes in columns of labels, and which of them is positive."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -30,11 +32,10 @@ class Labels:
 
     def find(self, label: Label) -> int | None:
         """The position of a label, also as typed on a command line."""
-        for same in (lambda x: x, meaning):
-            found = [at for at, each in enumerate(self.classes) if same(each) == same(label)]
-            if len(found) == 1:
-                return found[0]
-        return None
+        if label in self.classes:
+            return self.classes.index(label)
+        found = [at for at, each in enumerate(self.classes) if meaning(each) == meaning(label)]
+        return found[0] if len(found) == 1 else None
 
     def described(self) -> str:
         """The classes with their numbers of rows, commonest first."""
@@ -70,7 +71,7 @@ def meaning(label: Label) -> Label:
     """What typed text stands for: a boolean, a number, or text without case or outer spaces."""
     if not isinstance(label, str):
         return label
-    text = _trimmed(label).casefold()
+    text = folded(label)
     if text in ("true", "false"):
         return text == "true"
     for kind in (int, float):
@@ -83,7 +84,12 @@ def meaning(label: Label) -> Label:
 
 
 def _trimmed(text: str) -> str:
-    return " ".join(text.strip().strip('"').split())
+    return " ".join(normalize("NFC", text).strip().strip('\ufeff"').split())
+
+
+def folded(name: Any) -> str:
+    """A name without the differences that a reader would overlook: case, spaces, letter forms."""
+    return normalize("NFKC", _trimmed(str(name))).casefold()
 
 
 def _plain(label: Label) -> Label:
@@ -132,7 +138,7 @@ def as_labels(
     spellings = [
         x for x in dict.fromkeys(x for _, levels, _ in found for x in levels) if not absent(x)
     ]
-    names, notes = {x: _plain(x) for x in spellings}, []
+    names, notes = {x: _plain(x) for x in spellings}, list[str]()
     if from_file:
         names, notes = _merged(spellings, found, groups)
     classes = list(dict.fromkeys(names.values()))
@@ -151,7 +157,8 @@ def _merged(
     spellings: list[Label], found: Sequence[tuple[Array, list[Label], Any]], groups: bool
 ) -> tuple[dict[Label, Label], list[str]]:
     """Map each spelling to its class's name, which is its commonest spelling."""
-    keys = {x: _trimmed(str(x)).casefold() if groups else meaning(x) for x in spellings}
+    whole = all(re.fullmatch(r"-?(0|[1-9]\d*)(\.0+)?", folded(x)) for x in spellings)
+    keys = {x: folded(x) if groups and not whole else meaning(x) for x in spellings}
     if len(set(keys.values())) > 2:  # Among many classes, `a` and `A` may be letters to tell apart.
         keys |= {
             x: _trimmed(x) for x, key in keys.items() if isinstance(key, str) and len(key) == 1
@@ -164,7 +171,7 @@ def _merged(
         for values, levels, _ in found:
             for level, count in zip(levels, tally(values, len(levels)), strict=True):
                 rows[level] = rows.get(level, 0) + count
-    names, merges = {}, []
+    names, merges = dict[Label, Label](), []
     for key, same in by_key.items():
         commonest = min(same, key=lambda x: (-rows[x], str(x)))
         name = _trimmed(str(commonest)) if isinstance(key, str) else meaning(commonest)
@@ -187,7 +194,8 @@ def positive_class(
     if len(classes) > 2 and not (rest and positive is not None):
         scores = any(isinstance(label, float) for label in classes)
         raise InputError(
-            f"{labels.names} must have two classes, but has {len(classes):,}: {labels.described()}. "
+            f"{labels.names} must have two classes, but has {len(classes):,}: "
+            f"{labels.described()}. "
             + ("If these are scores, pass them as `score`. " if scores else "")
             + "Leave stray labels out with `exclude`, or set the `positive` class against all "
             "others with `rest`."

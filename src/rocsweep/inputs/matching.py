@@ -16,7 +16,7 @@ from rocsweep.core.counts import tally
 from rocsweep.core.errors import InputError, listing
 from rocsweep.core.ordering import falling_integers
 from rocsweep.core.ranking import Hits, Judgements, starts_of
-from rocsweep.core.types import Array
+from rocsweep.core.types import Array, Numbers
 from rocsweep.inputs.codes import factorise
 from rocsweep.inputs.runs import Listing
 
@@ -41,7 +41,9 @@ class Match(NamedTuple):
 
 
 def _codes(query: pl.Series, known: pl.Series | None = None) -> tuple[Array, pl.Series]:
-    """Each row's position among the `known` queries and then the others; and those others, sorted."""
+    """Each row's position among the `known` queries and then the others; and those others,
+    sorted.
+    """
     physical = query.to_physical()
     names = (
         query.unique().to_frame("name").select(pl.all().cast(pl.String), at=pl.all().to_physical())
@@ -124,7 +126,8 @@ def index(found: Listing) -> Qrels:
     keys = _whole(_pair_keys(codes, found.rows["doc"]), len(codes))
     if np.isinf(grades).any():
         raise InputError(
-            f"The grade in {found.place(int(np.isinf(grades).argmax()))} is infinite. Give a number."
+            f"The grade in {found.place(int(np.isinf(grades).argmax()))} is infinite. "
+            "Give a number."
         )
     keep = grades >= 0
     if not (repeats := _repeats(found, codes, keys.copy())).is_empty():
@@ -172,14 +175,16 @@ def match(qrels: Qrels, run: Listing) -> Match:
 def _ranked(
     run: pl.DataFrame, codes: Array, queries: int, rows: Array, grades: Array
 ) -> tuple[Hits, Array]:
-    """Rank the given rows by score and then document id, both descending; and count each query's rows."""
+    """Rank the given rows by score and then document id, both descending; and count each
+    query's rows.
+    """
     bits, scores = queries.bit_length() + 2, run["value"]
 
-    def keys(part: Any) -> Array:
+    def keys(part: Any) -> Numbers:
         """The query's code, then as many of the score's leading bits as fit."""
         own = scores[part] if isinstance(part, slice) else _take(scores, part)
         leading = falling_integers(own.to_numpy()) >> bits
-        return leading + np.left_shift(codes[part], 64 - bits, dtype=np.int64)  # type: ignore[no-any-return]
+        return leading + np.left_shift(codes[part], 64 - bits, dtype=np.int64)
 
     own, ordered = keys(rows), _whole(keys, len(codes))
     order = own.argsort()

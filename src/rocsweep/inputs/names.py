@@ -8,11 +8,7 @@ from typing import Any
 
 from rocsweep.core.errors import InputError, listing, nearest
 from rocsweep.core.types import Label
-from rocsweep.inputs.labels import meaning
-
-
-def folded(name: Any) -> str:
-    return " ".join(str(name).strip("\ufeff \"'").split()).casefold()
+from rocsweep.inputs.labels import folded, meaning
 
 
 def is_pattern(name: Any) -> bool:
@@ -20,7 +16,9 @@ def is_pattern(name: Any) -> bool:
 
 
 def matches(wanted: Any, names: Sequence[Any]) -> list[int]:
-    """The positions of the columns meant: by exact name, else ignoring case and spaces, or by `*`."""
+    """The positions of the columns meant: by exact name, else ignoring case and spaces, or
+    by `*`.
+    """
     if found := [at for at, name in enumerate(names) if name == wanted]:
         return found
     key = folded(wanted)

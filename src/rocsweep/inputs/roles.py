@@ -164,8 +164,10 @@ def plan(roles: Roles, available: Sequence[Any] | None, source: str | None = Non
     for name, model in models.items():
         if not wide and len(model.columns) > 1:
             raise InputError(
-                f"{name!r} has {len(model.columns)} columns, but needs one value for each row. Pick "
-                "one column, such as `p[:, 1]`; pass a column for each class as `probabilities`; or "
+                f"{name!r} has {len(model.columns)} columns, but needs one value for each row. "
+                "Pick "
+                "one column, such as `p[:, 1]`; pass a column for each class as `probabilities`; "
+                "or "
                 "pass several models as a dict."
             )
     if not 1 <= len(models) <= MOST_MODELS:

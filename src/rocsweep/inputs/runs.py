@@ -116,7 +116,8 @@ def from_table(
             other = {"grade": "score", "score": "grade"}.get(part)
             swapped = docs and other and usual_column(table.names, other)
             raise InputError(
-                f"There is no {part} column in {name}, which has {listing(map(repr, table.names))}. "
+                f"There is no {part} column in {name}, "
+                f"which has {listing(map(repr, table.names))}. "
                 f"Name it with `{part}`."
                 + (" Or the arguments are in the wrong order: qrels come first." if swapped else "")
             )
@@ -192,7 +193,10 @@ def _from_nested(source: Any, role: str, name: str) -> Listing:
     )
 
     def place(row: int) -> str:
-        return f"entry {row - sizes[: owner[row]].sum() + 1} of query {queries[owner[row]]!r} in {name}"
+        return (
+            f"entry {row - sizes[: owner[row]].sum() + 1} of query {queries[owner[row]]!r} in "
+            f"{name}"
+        )
 
     numbers, query = (
         _numbers(list(chain.from_iterable(values)), name, place),
@@ -203,7 +207,8 @@ def _from_nested(source: Any, role: str, name: str) -> Listing:
     )
     if role == "run" or sizes.all():
         return found
-    # A query that is listed with nothing relevant is still judged. A negative grade is no judgement.
+    # A query that is listed with nothing relevant is still judged. A negative grade is no
+    # judgement.
     empty = pl.DataFrame({"query": query.filter(sizes == 0), "doc": "", "value": -1.0})
     return Listing(name, pl.concat([found.rows, empty.cast(found.rows.schema)]), place)
 

@@ -9,7 +9,7 @@ from rocsweep.core.counts import tally
 from rocsweep.core.errors import InputError, listing
 from rocsweep.core.scores import extent
 from rocsweep.core.types import Array, Label, Numbers
-from rocsweep.inference.several import ManyClasses, ManyLabels
+from rocsweep.inference.classes import ManyClasses, ManyLabels
 from rocsweep.inputs.codes import recode
 from rocsweep.inputs.labels import Labels, as_labels, has_convention, meaning, zero_one
 from rocsweep.inputs.names import classes_of, stems
@@ -70,7 +70,8 @@ def check_overlap(labels: Labels) -> None:
     for column, said in zip(labels.columns[1:], predictions, strict=True):
         if fractions and not any(isinstance(label, float) for label in true):
             raise InputError(
-                f"The predictions hold fractions such as {fractions[0]}, and the truth does not. If "
+                f"The predictions hold fractions such as {fractions[0]}, and the truth does not. "
+                "If "
                 "they are scores, pass them as `score`."
             )
         kinds = {isinstance(labels.classes[at], str) for at in np.flatnonzero(truth | said)}

@@ -86,7 +86,9 @@ def held_threshold(given: Numbers, low: Numbers, high: Numbers, *, lower: bool) 
 def class_facts(classes: Sequence[Label], truth: Array, mass: Array | None) -> dict[str, Any]:
     """The positive class, and the tally of each class."""
     table = tabulate(truth, truth, mass)
-    positives, negatives = (int(n) if float(n).is_integer() else float(n) for n in (table.tp, table.tn))
+    positives, negatives = (
+        int(n) if float(n).is_integer() else float(n) for n in (table.tp, table.tn)
+    )
     return {"positive": classes[1], "positives": positives, "negatives": negatives}
 
 
@@ -98,6 +100,7 @@ def build(found: Gathered, roles: Roles) -> Study:
         )
     design, costs = _design(found, attendance)
     parts = read_groups(found, attendance)
+    task: Task
     if len(found.truth.columns) > 1:
         task, models, classes, notes = "labels", *_labels(found, roles, attendance)
     else:
@@ -140,7 +143,7 @@ def build(found: Gathered, roles: Roles) -> Study:
 
 
 def read_groups(found: Gathered, attendance: Attendance) -> dict[str, list[Labels]]:
-    parts = {
+    parts: dict[str, list[Labels]] = {
         role: [as_labels([c], groups=True, most=MOST_GROUPS) for c in found.others[role].columns]
         for role in ("by", "fold")
         if role in found.others

@@ -156,10 +156,11 @@ def _cleaned(
         return sheet.place(start + (row if kept is None else kept[row]))
 
     if OVERFLOW in batch.columns and batch[OVERFLOW].null_count() < batch.height:
-        if (surplus := batch[OVERFLOW].str.strip_chars() != "").any():
+        surplus = (batch[OVERFLOW].str.strip_chars() != "").arg_true()
+        if not surplus.is_empty():
             raise InputError(
-                f"There are more cells than headings in {place(surplus.arg_true()[0])}. If a cell "
-                "holds the separator, as a decimal comma does, put it in quotation marks."
+                f"There are more cells than headings in {place(surplus[0])}. If a cell holds the "
+                "separator, as a decimal comma does, put it in quotation marks."
             )
     if sheet.typed_by_hand and batch[str(at[-1])].null_count() + _spaces(batch[str(at[-1])]):
         blank = pl.all_horizontal(pl.all().cast(pl.String).str.strip_chars().fill_null("") == "")

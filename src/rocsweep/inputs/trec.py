@@ -96,7 +96,7 @@ def _tidy(chunk: bytes, shape: tuple[int, ...], queries: pl.DataType) -> pl.Data
         or frame["value"].is_nan().any()
     ):
         return None
-    return None if b"#" in chunk and (frame["query"] == "#").any() else frame
+    return None if b"#" in chunk and (frame["query"].cast(pl.String) == "#").any() else frame
 
 
 def _forgiving(
@@ -117,7 +117,9 @@ def _forgiving(
         at = wrong["line"][0]
         shown = chunk.split(b"\n", at - line + 1)[at - line].decode().strip()
         raise InputError(
-            f"Line {at} of {file.name} is malformed: {shown[:100]!r}. Each line of the {role} needs "
-            f"these columns, with a number for the {'score' if role == 'run' else 'grade'}: {_SHAPE[role]}."
+            f"Line {at} of {file.name} is malformed: {shown[:100]!r}. "
+            f"Each line of the {role} needs "
+            f"these columns, with a number for the {'score' if role == 'run' else 'grade'}: "
+            f"{_SHAPE[role]}."
         )
     return frame.with_columns(value="number")

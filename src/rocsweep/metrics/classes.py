@@ -87,7 +87,9 @@ def balanced_accuracy() -> Pooled:
 
 
 def _margins(c: Counts) -> tuple[Numbers, ...]:
-    """Summed over classes: agreement beyond chance, and the room for it given each pair of margins."""
+    """Summed over classes: agreement beyond chance, and the room for it given each pair of
+    margins.
+    """
     c = c.shares()
     beyond_chance = c.tp * c.tn - c.fp * c.fn
     return beyond_chance, c.positives * c.negatives, c.flagged * c.cleared, c.positives * c.cleared
@@ -120,10 +122,10 @@ def kappa_linear(p: Predictions) -> Average:
     For ordered classes. Text classes need their order given in `classes`.
     """
 
-    def distance_to(shares: Array) -> Array:
+    def distance_to(shares: Array) -> Numbers:
         below = shares.cumsum(-1)
         above = shares[..., ::-1].cumsum(-1)[..., ::-1]
-        return below.cumsum(-1) - below + above[..., ::-1].cumsum(-1)[..., ::-1] - above  # type: ignore[no-any-return]
+        return below.cumsum(-1) - below + above[..., ::-1].cumsum(-1)[..., ::-1] - above
 
     return _weighted_kappa(p, 1, distance_to)
 
@@ -135,9 +137,9 @@ def kappa_quadratic(p: Predictions) -> Average:
     For ordered classes, when far misses are much worse than near ones.
     """
 
-    def distance_to(shares: Array) -> Array:
+    def distance_to(shares: Array) -> Numbers:
         offset = np.arange(p.classes) - (shares * np.arange(p.classes)).sum(-1, keepdims=True)
-        return offset**2 + (shares * offset**2).sum(-1, keepdims=True)  # type: ignore[no-any-return]
+        return offset**2 + (shares * offset**2).sum(-1, keepdims=True)
 
     return _weighted_kappa(p, 2, distance_to)
 
@@ -150,9 +152,9 @@ def _weighted_kappa(p: Predictions, power: int, distance_to: Callable[[Array], A
     observed = np.expand_dims(p.design.mean(cost), -1)
     expected = (true * distance_to(said)).sum(-1, keepdims=True)
 
-    def deviation() -> Array:
+    def deviation() -> Numbers:
         chance = pick(distance_to(said), p.truth) + pick(distance_to(true), p.predicted)
-        return (observed * (chance / expected - 1) - cost) / expected  # type: ignore[no-any-return]
+        return (observed * (chance / expected - 1) - cost) / expected
 
     undefined = "truth and prediction are all the same class"
     return Average((1 - observed / expected)[..., 0][()], deviation, undefined)

@@ -200,7 +200,8 @@ def lr_positive(c: Counts) -> Ratio:
 
     To rule a condition in, at any prevalence.
     """
-    return Ratio(recall(c).value, of=fpr(c).value, undefined=f"{ONE_CLASS}, or {NONE_FLAGGED}")
+    c, undefined = c.shares(), f"{ONE_CLASS}, or {NONE_FLAGGED}"
+    return Ratio(c.tp * c.negatives, of=c.fp * c.positives, undefined=undefined)
 
 
 @metric("lr_negative", range=FROM_ZERO, better="lower")
@@ -209,8 +210,8 @@ def lr_negative(c: Counts) -> Ratio:
 
     To rule a condition out, at any prevalence.
     """
-    undefined = f"{ONE_CLASS}, or {NONE_CLEARED}"
-    return Ratio(fnr(c).value, of=specificity(c).value, undefined=undefined)
+    c, undefined = c.shares(), f"{ONE_CLASS}, or {NONE_CLEARED}"
+    return Ratio(c.fn * c.negatives, of=c.tn * c.positives, undefined=undefined)
 
 
 @metric("odds_ratio", aliases=("dor",), range=FROM_ZERO)

@@ -65,13 +65,17 @@ class Catalogue:
         return iter(self._declared)
 
     def family(self, family: str) -> Callable[..., Callable[[Formula], Formula]]:
-        """A decorator that declares metrics. The docstring defines one, then says when to use it."""
+        """A decorator that declares metrics. The docstring defines one, then says when to
+        use it.
+        """
 
         def metric(name: str, **traits: Any) -> Callable[[Formula], Formula]:
             def declare(formula: Formula) -> Formula:
                 definition, _, use = (inspect.getdoc(formula) or "").partition("\n\n")
-                words = (" ".join(text.split()) for text in (definition, use))
-                self._declared.append(Metric(name, name, family, formula, *words, **traits))
+                definition, use = (" ".join(text.split()) for text in (definition, use))
+                self._declared.append(
+                    Metric(name, name, family, formula, definition, use, **traits)
+                )
                 return formula
 
             return declare
@@ -99,7 +103,7 @@ class Catalogue:
     def _averaged(self, spelling: str) -> Metric | None:
         suffix = re.search(f"_({'|'.join(AVERAGES)})(?=@|$)", spelling)
         base = spelling.replace(suffix[0], "") if suffix else spelling
-        metric = self._per_class and self._per_class.get(base)
+        metric = None if self._per_class is None else self._per_class.get(base)
         if metric is None:
             return None
         average = suffix[1] if suffix else "per_class"

@@ -32,10 +32,10 @@ class Forecasts(NamedTuple):
         return np.minimum((self.p * BINS).astype(np.intp), BINS - 1)
 
 
-def surprise(p: Array) -> Array:
+def surprise(p: Array) -> Numbers:
     """The log loss of giving probability `p` to what happened."""
     with np.errstate(divide="ignore"):
-        return -np.log(p, dtype=np.float64)  # type: ignore[no-any-return]
+        return -np.log(p, dtype=np.float64)
 
 
 @metric("brier", better="lower")
@@ -96,10 +96,11 @@ def _recalibration(f: Forecasts, *, free_slope: bool) -> Average:
     share = f.mass / f.mass.sum(-1, keepdims=True)
     logit = np.where(share > 0, surprise(1 - f.p.astype(np.float64)) - surprise(f.p), 0)
 
-    def total(values: Array) -> Array:
-        return (share * values).sum(-1, keepdims=True)  # type: ignore[no-any-return]
+    def total(values: Array) -> Numbers:
+        return (share * values).sum(-1, keepdims=True)
 
-    a, b = np.float64(0), np.float64(not free_slope)
+    a: Numbers = 0.0
+    b: Numbers = float(not free_slope)
     for _ in range(60):
         fitted = 1 / (1 + np.exp(-(a + b * logit)))
         error, curvature = f.truth - fitted, fitted * (1 - fitted)

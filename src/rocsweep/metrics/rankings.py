@@ -147,18 +147,18 @@ def bpref(r: Ranking) -> Array:
 
 
 @metric("rbp")
-def rank_biased_precision(r: Ranking, p: float = 0.9) -> Array:
+def rank_biased_precision(r: Ranking, p: float = 0.9) -> Numbers:
     """The gain per document read by a user who goes on to the next with probability 0.9.
 
     When recall cannot be known. Gains above 1 are scaled by the query's highest, as in trec_eval.
     """
     ideal = r.judgements
     highest = tally(ideal.query, ideal.queries, r.rules.gains(ideal.grade) * (ideal.rank == 1))
-    return (1 - p) * r.total(r.gain * p ** (r.rank - 1.0)) / np.maximum(highest, 1)  # type: ignore[no-any-return]
+    return (1 - p) * r.total(r.gain * p ** (r.rank - 1.0)) / np.maximum(highest, 1)
 
 
 @metric("rbp@p={p}")
-def rank_biased_precision_with(r: Ranking, p: float = 0.8) -> Array:
+def rank_biased_precision_with(r: Ranking, p: float = 0.8) -> Numbers:
     """Rank-biased precision with another persistence.
 
     To model a less or more patient user.

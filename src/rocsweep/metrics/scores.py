@@ -82,7 +82,9 @@ def partial_auc(limit: float = 0.1) -> Area:
     """
 
     def room(s: Steps) -> tuple[Numbers, Numbers]:
-        """The negatives allowed after those above each step, and the share of the step that fits."""
+        """The negatives allowed after those above each step, and the share of the step that
+        fits.
+        """
         left = limit * s.totals.negatives - (s.fp - s.neg)
         return left, share_of(left, s.neg)
 

@@ -1,4 +1,6 @@
-"""Lays out the report's threshold explorer. Every number is made here, so its script has no formula."""
+"""Lays out the report's threshold explorer. Every number is made here, so its script has no
+formula.
+"""
 
 from typing import Any
 

@@ -16,8 +16,8 @@ _INTRODUCTIONS = {
     "counts": "These need hard predictions, or a threshold.",
     "scores": "These need only the order of the scores.",
     "probabilities": "These need scores from 0 to 1.",
-    "several classes": "Any metric above also works for each class, or averaged with _macro, _micro "
-    "or _weighted, as in f1_macro.",
+    "several classes": "Any metric above also works for each class, or averaged with _macro, "
+    "_micro or _weighted, as in f1_macro.",
     "several labels": "The averages work here too.",
     "rankings": "Each is computed for every judged query, and then averaged.",
 }
@@ -37,10 +37,17 @@ def entries(names: Sequence[str] = ()) -> pl.DataFrame:
                 and (not each.average or "_m" in each.key or "_w" in each.key)
                 for each in asked.values()
             ):
-                rows.append((
-                    _KINDS.get(task, metric.family), name, ", ".join(aliases),
-                    "{:.3g} to {:.3g}".format(*metric.range), metric.better, metric.definition, metric.use,
-                ))  # fmt: skip
+                rows.append(
+                    (
+                        _KINDS.get(task, metric.family),
+                        name,
+                        ", ".join(aliases),
+                        "{:.3g} to {:.3g}".format(*metric.range),
+                        metric.better,
+                        metric.definition,
+                        metric.use,
+                    )
+                )
     for name in set(names) - found:
         raise InputError(f"There is no metric {name!r}.{nearest(name, known)}")
     return pl.DataFrame(

@@ -1,7 +1,7 @@
 """Arranges a result as titled tables of text, which the terminal, Markdown and the report share."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,7 +56,8 @@ def summary(result: Result) -> str:
     """What was read, in a line."""
     facts = result.input
     if facts["task"] == "ranking":
-        what = f"{counted(facts['queries'], 'judged query', 'judged queries')}, {counted(len(result.models), 'run')}"
+        queries = counted(facts["queries"], "judged query", "judged queries")
+        what = f"{queries}, {counted(len(result.models), 'run')}"
     else:
         what = counted(facts["rows"], "row")
         if facts["observations"] != facts["rows"]:
@@ -105,7 +106,8 @@ def _pivot(
     body = [[Cell(name), *(found.get((name, x), Cell("")) for x in headings)] for name in names]
     reasons = rows.filter(pl.col("note").str.starts_with("undefined") & pl.col("value").is_nan())
     why = [
-        f"n/a in {listing(each['metric'].unique(maintain_order=True), 4)}: {note.removeprefix('undefined: ')}."
+        f"n/a in {listing(each['metric'].unique(maintain_order=True), 4)}: "
+        f"{note.removeprefix('undefined: ')}."
         for (note,), each in reasons.group_by("note", maintain_order=True)
     ]
     return Grid(section, title, ["", *headings], body, [*filter(None, captions), *why])
@@ -207,7 +209,9 @@ def comparisons(result: Result) -> Iterator[Grid]:
         )
     for title, own in parts:
         adjusted = (own["p"] != own["p_adjusted"]).any()
-        columns = {"difference": lambda row: cell(row, "difference")}
+        columns: dict[str, Callable[[dict[str, Any]], Cell]] = {
+            "difference": lambda row: cell(row, "difference")
+        }
         if own["p"].is_not_null().any():
             columns["Holm's p" if adjusted else "p"] = lambda row: Cell(
                 wording.p_value(row["p_adjusted"])

@@ -40,11 +40,23 @@ _TESTS = {
     "bootstrap": "the paired bootstrap",
 }
 _FACTS = {
-    "source": "Source", "rows": "Rows used", "rows_left_out": "Rows left out", "queries": "Judged queries",
-    "positive": "Positive class", "weight": "Weights", "count": "Counts", "cluster": "Clusters",
-    "by": "Slices", "fold": "Folds", "baseline": "Baseline", "relevance_level": "Lowest relevant grade",
-    "depth": "Depth", "gain": "Gain", "ties": "Order of ties", "prevalence": "Stated prevalence",
-}  # fmt: skip
+    "source": "Source",
+    "rows": "Rows used",
+    "rows_left_out": "Rows left out",
+    "queries": "Judged queries",
+    "positive": "Positive class",
+    "weight": "Weights",
+    "count": "Counts",
+    "cluster": "Clusters",
+    "by": "Slices",
+    "fold": "Folds",
+    "baseline": "Baseline",
+    "relevance_level": "Lowest relevant grade",
+    "depth": "Depth",
+    "gain": "Gain",
+    "ties": "Order of ties",
+    "prevalence": "Stated prevalence",
+}
 
 
 def facts(result: Result) -> Iterator[tuple[str, str]]:
@@ -79,9 +91,12 @@ def paragraph(result: Result) -> str:
             "expected": "were averaged over all orders",
         }
         said = [
-            f"Runs were evaluated on {read['queries']:,} judged queries with {tool}; a query missing from a run scored 0.",
-            f"Documents graded {read['relevance_level']:g} or more counted as relevant, gain was {read['gain']}, "
-            f"and tied scores {ties.get(read['ties'], 'were put in their ' + read['ties'] + ' order')}.",
+            f"Runs were evaluated on {read['queries']:,} judged queries with {tool}; "
+            "a query missing from a run scored 0.",
+            f"Documents graded {read['relevance_level']:g} or more counted as relevant, "
+            f"gain was {read['gain']}, "
+            "and tied scores "
+            f"{ties.get(read['ties'], 'were put in their ' + read['ties'] + ' order')}.",
             f"Runs were cut at rank {read['depth']}." if read["depth"] else "",
             "Unjudged documents were removed." if read["judged_only"] else "",
         ]
@@ -112,14 +127,15 @@ def paragraph(result: Result) -> str:
     if "rule" in read:
         said.append(f"The threshold was chosen for {read['rule']}.")
         said.append(
-            "Performance on new data was estimated on the rows left out of each bootstrap replicate."
-            * bool(read["interval"])
+            "Performance on new data was estimated on the rows left out of each bootstrap "
+            "replicate." * bool(read["interval"])
         )
     if intervals := _by_method(result.table, _INTERVALS, "the delta method"):
         said.append(f"The {read['level'] * 100:g}% confidence intervals use {intervals}.")
     if tests := _by_method(result.comparisons, _TESTS, "Welch's unpaired test"):
         said.append(
-            f"Differences were tested two-sidedly with {tests}. P-values were adjusted by Holm's method within each metric."
+            f"Differences were tested two-sidedly with {tests}. "
+            "P-values were adjusted by Holm's method within each metric."
         )
     if "replicates" in read or ("rule" in read and read["interval"]):
         said.append(

@@ -8,9 +8,10 @@ import numpy as np
 from rocsweep.core import threads
 from rocsweep.core.design import Design
 from rocsweep.core.errors import InputError
+from rocsweep.core.ordering import by_class
 from rocsweep.core.scores import Scores
 from rocsweep.core.types import Array
-from rocsweep.inference.several import ManyClasses, by_class
+from rocsweep.inference.classes import ManyClasses
 from rocsweep.metrics import CLASSES
 from rocsweep.metrics import scores as declared
 from rocsweep.metrics.readings import Area, read
@@ -58,7 +59,7 @@ def _averaged(
     else:
         columns = by_class(values)
 
-        def one(k: int) -> tuple[float, float]:
+        def one(k: int) -> tuple[Any, Any]:
             actual = truth == k if truth.ndim == 1 else np.ascontiguousarray(truth[:, k])
             support = np.count_nonzero(actual) if weight is None else weight[actual].sum()
             return _area(area, actual, Scores(columns[k], bounds), weight), support
@@ -141,7 +142,8 @@ def average_precision_score(
     if truth.multilabel or len(truth.classes) > 2:
         if pos_label != 1 or scores.values.shape[1:] != (len(truth.classes),):
             raise InputError(
-                "For several classes or labels, give a column of y_score for each, and no pos_label."
+                "For several classes or labels, give a column of y_score for each, "
+                "and no pos_label."
             )
         return _averaged(_AVERAGE_PRECISION, truth.codes, scores, average, weight)
     if scores.values.ndim > 1 or (

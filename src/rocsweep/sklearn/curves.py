@@ -10,7 +10,7 @@ from rocsweep.core.counts import Counts
 from rocsweep.core.design import Design
 from rocsweep.core.errors import InputError
 from rocsweep.core.outline import gather_steps
-from rocsweep.core.types import Array
+from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics import counts as declared
 from rocsweep.sklearn import targets
 
@@ -43,9 +43,9 @@ def _kept(inner: Array, columns: list[Array], skip: int) -> list[Array]:
     return [values.take(rows) for values in columns]
 
 
-def _rises(tp: Array) -> Array:
+def _rises(tp: Array) -> Numbers:
     """Whether each inner point has other true positives than a neighbour."""
-    return tp[2:] != tp[:-2]  # type: ignore[no-any-return]
+    return tp[2:] != tp[:-2]
 
 
 def _table(tp: Array, fp: Array) -> Counts:

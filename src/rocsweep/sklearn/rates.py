@@ -34,7 +34,8 @@ def _tables(pair: Pair, labels: Any, pos_label: Any, average: str | None) -> Cou
             raise InputError(f"Target is {kind} but average='binary'. Choose another average.")
         if len(pair.classes) == 2 and pos_label not in pair.classes.tolist():
             raise InputError(
-                f"pos_label={pos_label!r} is not a valid label. Choose from {pair.classes.tolist()}."
+                f"pos_label={pos_label!r} is not a valid label. "
+                f"Choose from {pair.classes.tolist()}."
             )
         labels = [pos_label]
     elif pos_label not in (None, 1):
@@ -62,7 +63,8 @@ def _rates(
             values[blank] = 0 if zero_division == "warn" else zero_division
             if zero_division == "warn" and name in warn_for:
                 undefined(
-                    f"{name.capitalize()} is ill-defined and being set to 0.0. Use `zero_division` to control this."
+                    f"{name.capitalize()} is ill-defined and being set to 0.0. "
+                    "Use `zero_division` to control this."
                 )
         found.append(values if average is None else _mean(values, weights))
     return found
@@ -77,7 +79,9 @@ def _mean(values: Array, weights: Array | None) -> float:
 
 
 def _support(pair: Pair, counts: Counts) -> Array:
-    return pair.typed(counts.positives) if pair.multilabel else counts.positives
+    return (
+        pair.typed(counts.positives) if pair.multilabel or pair.weight is None else counts.positives
+    )
 
 
 def precision_recall_fscore_support(

@@ -11,7 +11,7 @@ from rocsweep.core.design import Design
 from rocsweep.core.errors import InputError
 from rocsweep.core.lazy import cached_property
 from rocsweep.core.types import Array
-from rocsweep.inference.several import ManyLabels
+from rocsweep.inference.classes import ManyLabels
 from rocsweep.metrics import classes as declared
 from rocsweep.metrics.classes import Predictions
 from rocsweep.sklearn import targets
@@ -187,7 +187,9 @@ def confusion_matrix(
     if normalize is None:
         return matrix
     totals = matrix.sum({"true": 1, "pred": 0}.get(normalize), keepdims=True)
-    return np.divide(matrix, totals, out=np.zeros(matrix.shape), where=totals > 0)
+    shares = np.zeros(matrix.shape)
+    np.divide(matrix, totals, out=shares, where=totals > 0)
+    return shares
 
 
 def multilabel_confusion_matrix(

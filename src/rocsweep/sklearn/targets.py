@@ -63,7 +63,7 @@ def positions(labels: Array, classes: Array) -> Array:
 def _is_matrix(data: Any) -> bool:
     if isinstance(data, list | tuple):
         return bool(data) and np.ndim(data[0]) == 1 and len(data[0]) > 1
-    shape = getattr(data, "shape", ())
+    shape: tuple[int, ...] = getattr(data, "shape", ())
     return len(shape) == 2 and shape[1] > 1
 
 
@@ -162,7 +162,8 @@ def column_classes(truth: Target, labels: Any, columns: int, *, ordered: bool = 
         warnings.warn(f"The columns are taken to be in the order {classes.tolist()}.", stacklevel=3)
     if len(classes) != columns or (positions(truth.classes, classes) < 0).any():
         raise InputError(
-            f"There are {columns} columns of scores for the classes {listing(classes.tolist())}, and "
+            f"There are {columns} columns of scores for the classes {listing(classes.tolist())}, "
+            "and "
             f"y_true has {listing(truth.classes.tolist())}. List every column's class in labels."
         )
     return truth.among(classes)

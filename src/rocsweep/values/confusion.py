@@ -10,8 +10,8 @@ import numpy as np
 from rocsweep.core.counts import Cells, Counts, tally
 from rocsweep.core.design import Design
 from rocsweep.core.errors import InputError
-from rocsweep.core.types import Array, Label
-from rocsweep.inference.several import ManyClasses
+from rocsweep.core.types import Array, Label, Numbers
+from rocsweep.inference.classes import ManyClasses
 from rocsweep.metrics import BINARY, CLASSES
 from rocsweep.values.number import as_number
 
@@ -48,7 +48,9 @@ class Confusion:
 
     @property
     def matrix(self) -> Array:
-        """A row for each true class and a column for each predicted one, in the order of `classes`."""
+        """A row for each true class and a column for each predicted one, in the order of
+        `classes`.
+        """
         size = len(self.classes)
         if size > MOST_DENSE_CLASSES:
             raise InputError(
@@ -59,14 +61,14 @@ class Confusion:
         matrix[self.cells.truth, self.cells.predicted] = self.cells.mass
         return matrix
 
-    def normalized(self, by: Literal["row", "column", "all"] = "row") -> Array:
+    def normalized(self, by: Literal["row", "column", "all"] = "row") -> Numbers:
         """The matrix as shares of each true class (row), each predicted class, or all cases."""
         axes = {"row": 1, "column": 0, "all": None}
         if by not in axes:
             raise InputError(f"A matrix is normalised by 'row', 'column' or 'all', not {by!r}.")
         matrix = self.matrix
         with np.errstate(invalid="ignore"):
-            return matrix / matrix.sum(axes[by], keepdims=True)  # type: ignore[no-any-return]
+            return matrix / matrix.sum(axes[by], keepdims=True)
 
     @property
     def sizes(self) -> Array:

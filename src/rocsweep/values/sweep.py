@@ -84,7 +84,9 @@ class Sweep:
         return [0 - thresholds if self.lower else thresholds, *columns]
 
     def thinned(self, points: int = 400) -> "Sweep":
-        """A sweep of a few times `points` steps, for drawing. Each step kept has its exact counts."""
+        """A sweep of a few times `points` steps, for drawing. Each step kept has its exact
+        counts.
+        """
         if points not in self._thinned:
             steps = outline(self.blocks, spread(points, 1 / self.blocks.totals.cases))
             self._thinned[points] = replace(self, blocks=steps.blocks())

@@ -71,7 +71,8 @@ def draw(
     known = kinds(result)
     if (kind := kind or next(iter(known))) not in known:
         raise InputError(
-            f"This result has no {kind!r} figure.{nearest(kind, known)} It has {listing(known, 20)}."
+            f"This result has no {kind!r} figure.{nearest(kind, known)} It has "
+            f"{listing(known, 20)}."
         )
     models = result.models if model is None else [result.named(model)]
     ax = ax or _new_axes()
@@ -92,7 +93,7 @@ def drawings(result: Result) -> Iterator[Drawing]:
             kind in ("roc", "pr") and result.input["task"] in ("classes", "labels")
         )
         for model in result.models[:MOST_MODELS] if own and several else [None]:
-            yield Drawing(kind, model, function.__doc__ or "")
+            yield Drawing(kind, model, " ".join((function.__doc__ or "").split()))
 
 
 def rendered(result: Result, drawing: Drawing, kind: str) -> bytes:

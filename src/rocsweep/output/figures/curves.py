@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
-from rocsweep.core.types import Array
+from rocsweep.core.types import Array, Numbers
 from rocsweep.evaluation import wording
 from rocsweep.evaluation.result import Result
 from rocsweep.inference.intervals import limits
@@ -103,7 +103,7 @@ def _plot(curve: Curve, ax: Axes, look: dict[str, Any]) -> None:
     ax.plot(x[keep], y[keep], **look)
 
 
-def _visible_points(x: Array, y: Array) -> Array:
+def _visible_points(x: Array, y: Array) -> Numbers:
     """The first and last point of each run of points that fall on one pixel."""
     moves = np.zeros(len(x) - 1, np.bool_)
     for values in (x, y):
@@ -120,7 +120,9 @@ def alone(curve: Curve, ax: Axes, look: dict[str, Any]) -> None:
 
 
 def roc(result: Result, ax: Axes, models: list[str]) -> None:
-    """ROC curve. A dot marks the threshold, the shade is the interval, and the diagonal is chance."""
+    """ROC curve. A dot marks the threshold, the shade is the interval, and the diagonal is
+    chance.
+    """
     ax.plot([0, 1], [0, 1], **REFERENCE)
     _draw(result, ax, models, "fpr", "tpr", ("auc", "AUC"))
     unit_square(ax)
@@ -144,7 +146,9 @@ def pr(result: Result, ax: Axes, models: list[str]) -> None:
 
 def _prevalence(result: Result) -> float:
     read = result.input
-    return float(read.get("prevalence") or read["positives"] / (read["positives"] + read["negatives"]))
+    return float(
+        read.get("prevalence") or read["positives"] / (read["positives"] + read["negatives"])
+    )
 
 
 def det(result: Result, ax: Axes, models: list[str]) -> None:

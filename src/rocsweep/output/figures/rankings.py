@@ -1,5 +1,7 @@
 """Figures of search runs."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import ScalarFormatter
@@ -25,12 +27,8 @@ def cutoffs(result: Result, ax: Axes, models: list[str]) -> None:
     for at, name in enumerate(models):
         for metric, dashes in (("precision", "-"), ("recall", "--")):
             means = _means(result, name, [f"{metric}@{n}" for n in depths])
-            ax.plot(
-                depths,
-                means,
-                label=f"{plain(name, 20)}, {metric}",
-                **line(at) | {"linestyle": dashes},
-            )
+            look: dict[str, Any] = line(at) | {"linestyle": dashes}
+            ax.plot(depths, means, label=f"{plain(name, 20)}, {metric}", **look)
     unit_square(ax)
     ax.set(xscale="log", xlim=(0.95, depths[-1] * 1.05))
     ax.set_xticks(
@@ -52,7 +50,9 @@ def pr(result: Result, ax: Axes, models: list[str]) -> None:
 
 
 def differences(result: Result, ax: Axes, models: list[str], metric: str | None = None) -> None:
-    """The difference between two runs on each query, from the greatest gain to the greatest loss."""
+    """The difference between two runs on each query, from the greatest gain to the greatest
+    loss.
+    """
     a, b = next(pair for pair in result.job.pairs if models[0] in pair)
     chosen = (
         RANKINGS[metric]

@@ -44,7 +44,7 @@ def _fallback_fonts() -> list[str]:
     return sorted(names, key=lambda name: ("Sans CJK SC" not in name, "Sans" not in name, name))[:1]
 
 
-def finish(ax: Axes, x: str, y: str, legend: str | None = None, title: str = "") -> None:
+def finish(ax: Axes, x: str, y: str, legend: Any = None, title: str = "") -> None:
     ax.set_xlabel(x)
     ax.set_ylabel(y)
     if title:

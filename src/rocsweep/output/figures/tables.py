@@ -1,5 +1,7 @@
 """Figures of estimates and of the confusion matrix."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
@@ -35,9 +37,9 @@ def confusion(result: Result, ax: Axes, models: list[str], normalize: str | None
             text = wording.tally(value) if normalize is None else f"{value:.2f}"
             colour = "white" if shares[row, column] > 0.55 else "black"
             ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=size)
-    names = [table.classes[at] for at in shown]
+    names = [table.classes[at] for at in shown.tolist()]
     slanted = sum(len(str(name)) + 1 for name in names) > 40
-    small = {"fontsize": min(10, 170 / len(shown))}
+    small: dict[str, Any] = {"fontsize": min(10, 170 / len(shown))}
     labelled(ax, "x", names, 16, **small, **({"rotation": 45, "ha": "right"} if slanted else {}))
     labelled(ax, "y", names, 16, **small)
     ax.tick_params(length=0)
@@ -59,7 +61,8 @@ def forest_rows(result: Result, models: list[str], metric: str | None = None) ->
         metric = per_class["metric"][-1]
     if metric is not None and metric not in result.table["metric"]:
         raise InputError(
-            f"{metric!r} is not in this result: {listing(rows['metric'].unique(maintain_order=True))}."
+            f"{metric!r} is not in this result: "
+            f"{listing(rows['metric'].unique(maintain_order=True))}."
         )
     rows = rows.filter(metric=metric or next(iter(bounded), result.job.metrics[0].name))
     parts = [pl.col("group").fill_null("all")] if sliced else []
@@ -67,7 +70,7 @@ def forest_rows(result: Result, models: list[str], metric: str | None = None) ->
         pl.col("class"),
         *(
             [pl.col("model")]
-            if len(models) > 1 or not sliced and rows["class"].is_null().all()
+            if len(models) > 1 or (not sliced and rows["class"].is_null().all())
             else []
         ),
     ]
@@ -85,7 +88,7 @@ def forest(result: Result, ax: Axes, models: list[str], metric: str | None = Non
         if row["low"] is not None:
             ax.plot([row["low"], row["high"]], [at, at], color=colour, linewidth=1.7)
         ax.plot(row["value"], at, "o", color=colour, markersize=6)
-    small = {"fontsize": min(10, 220 / max(rows.height, 1))}
+    small: dict[str, Any] = {"fontsize": min(10, 220 / max(rows.height, 1))}
     labelled(ax, "y", rows["label"].to_list(), **small)
     ax.set_ylim(rows.height - 0.4, -0.6)
     ax.grid(axis="x", color="#e8e8e8", linewidth=0.6)

@@ -262,3 +262,12 @@ def test_fixed_memory_stays_within_its_stated_bound(threshold):
     assert "within" in results[0]["auc"].note
     with pytest.raises(rs.InputError, match="guaranteed"):
         stream.result(metrics="eer")
+
+
+def test_models_with_different_rows_are_not_compared_on_disk(monkeypatch):
+    monkeypatch.setattr(disk, "bytes_per_row", lambda _: 5000)
+    gate = {"baseline": "smooth", "no_worse": {"auc": 0.5}, "interval": None}
+    result = rs.evaluate(data().lazy(), **CASES["models with gaps"], **gate, memory="1MB")
+    assert result.comparisons["difference"].is_nan().all()
+    assert result.gate.status == "inconclusive"
+    assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()

@@ -56,6 +56,7 @@ def test_columns_are_matched_to_classes_by_name():
             "'crow', which `classes` does not list",
         ),
         ({"truth": TRUTH, "predicted": [0, 1, 2, 1]}, "same terms"),
+        ({"truth": [1, 0], "predicted": [1, -1]}, "same terms"),
         ({"truth": [0, 1, 1], "predicted": [0.2, 0.7, 1]}, "pass them as `score`"),
         ({"truth": TRUTH, "predicted": TRUTH, "metrics": "kappa_linear"}, "in order"),
         ({"truth": TRUTH, "predicted": TRUTH, "metrics": "auc_macro"}, "hard predictions"),

@@ -78,6 +78,9 @@ def test_other_forms_give_the_same_result(files):
             {q: list(own) for q, own in RUN.items()},
         ),
         (list(QRELS.values()), [list(own) for own in RUN.values()]),
+        (QRELS, {q: list(own.items()) for q, own in RUN.items()}),
+        (pd.Series(QRELS), pd.Series({q: list(own) for q, own in RUN.items()})),
+        (list(QRELS.values()), [list(own.items()) for own in RUN.values()]),
         (qrels, run.select("qid", "docno", rank=pl.int_range(5))),
     ]
     for each in forms:

@@ -300,3 +300,25 @@ def test_the_roc_band_covers_the_true_curve():
         true = ndtr(1.2 + ndtri(band.x))
         inside.append((band.low <= true) & (true <= band.high))
     assert 0.93 < np.mean(inside) < 0.995
+
+
+def test_a_restated_tally_is_a_share_of_its_class():
+    data = {"truth": [1, 1, 0, 0], "predicted": [1, 0, 1, 0], "count": [400, 100, 100, 400]}
+    result = rs.evaluate(**data, prevalence=0.01, metrics="tp,recall,fp,fpr")
+    assert [result["tp"].high, result["fp"].low] == close(
+        [10 * result["recall"].high, 990 * result["fpr"].low]
+    )
+
+
+def test_the_mean_of_perfect_folds_has_an_interval():
+    result = rs.evaluate(truth=[0, 1] * 15, score=[0.1, 0.9] * 15, fold=[0, 1, 2] * 10)
+    assert 0.7 < result.group("mean")["specificity"].low < result["specificity"].low
+
+
+def test_a_model_with_no_rows_in_a_slice_is_undefined_under_the_bootstrap():
+    models = {"a": [0.1, 0.9, 0.2, 0.8], "b": [0.1, 0.9, None, None]}
+    result = rs.evaluate(
+        truth=[0, 1, 0, 1], score=models, by=list("uuvv"), drop_missing=True, interval="bootstrap"
+    )
+    assert all(np.isnan(each.value) for each in dict(result.group("v")["b"]).values())
+    assert list(result) == ["a", "b"]

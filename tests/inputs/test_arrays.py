@@ -216,7 +216,8 @@ def test_bad_input_is_refused_with_its_cause(function, arguments, message):
         ({"at_least": {"auc": 80}}, "from 0 to 1"),
         ({"no_worse": {"auc": 0.1}}, "baseline"),
         ({"cluster": [1, 1, 1, 1]}, "one cluster"),
-        ({"prevalence": 2}, "share"),
+        ({"prevalence": "2%"}, "share"),
+        ({"data": pd.Series(Y)}, "Pass arrays by name"),
     ],
 )
 def test_bad_options_are_refused_with_a_remedy(arguments, message):

@@ -161,13 +161,10 @@ def test_results_are_the_same_across_options_and_input_types(name, seed):
         options.pop("labels", None)
     known = outcome(getattr(theirs, name), truth, said, **options)
     found = outcome(getattr(ours, name), truth, said, **options)
-    if isinstance(known, str) and isinstance(
-        found, str
-    ):  # Its support is "3.0" when nothing is right.
-        known, found = (
-            [word.removesuffix(".0") for word in text.split()] for text in (known, found)
-        )
-        assert found == known
+    if isinstance(known, str) and known != found and "sample_weight" not in options:
+        # scikit-learn prints the support as floats when no prediction is right.
+        assert theirs.accuracy_score(truth, said) == 0
+        assert found.split() == [word.removesuffix(".0") for word in known.split()]
     else:
         assert_same(found, known, 1e-5 if floats == "f4" else 1e-9)
 

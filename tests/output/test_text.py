@@ -215,3 +215,8 @@ def test_a_report_never_replaces_data(command, tmp_path):
         == 2
     )
     assert (tmp_path / "data.csv").read_text() == "y,f\n0,1\n1,2\n"
+
+
+def test_two_bars_for_one_metric_are_refused(command, examples):
+    bars = ("--at-least", "auc=0.999", "--at-least", "auc=0.1")
+    assert command("evaluate", examples / "margins.csv", *MARGINS, *bars).status == 2

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import islice
+from numbers import Real
 
 
 class InputError(ValueError):
@@ -10,6 +11,11 @@ class InputError(ValueError):
 
 class UndefinedWarning(RuntimeWarning):
     """Gives the reason when a function that returns a bare number returns NaN."""
+
+
+def is_share(value: object) -> bool:
+    """Whether it is a number between 0 and 1."""
+    return isinstance(value, Real) and 0 < float(value) < 1
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

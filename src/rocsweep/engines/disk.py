@@ -15,7 +15,7 @@ from rocsweep.core.errors import InputError
 from rocsweep.core.types import Array
 from rocsweep.engines.digest import Cell, Digest, digest
 from rocsweep.engines.ranges import Layout, Run, choose_bounds
-from rocsweep.engines.store import Selection
+from rocsweep.engines.store import Remote, Selection
 from rocsweep.inputs.roles import Gathered, Roles
 from rocsweep.inputs.tables import Table
 from rocsweep.progress import progress
@@ -85,8 +85,7 @@ class _Spill:
 
 
 @dataclass
-class _OnDisk(Blocks):
-    fits_in_memory = False
+class _OnDisk(Remote):
     spill: _Spill
     layout: Layout
     runs: list[tuple[bool, _Stored, Array]]  # whether each is positive, and where its ranges start

@@ -20,7 +20,7 @@ from rocsweep.core.errors import InputError
 from rocsweep.core.outline import fused
 from rocsweep.engines.digest import Cell, Digest, digest
 from rocsweep.engines.ranges import Layout, choose_bounds, thinned
-from rocsweep.engines.store import Selection
+from rocsweep.engines.store import Remote, Selection
 from rocsweep.inputs.columns import from_polars
 from rocsweep.inputs.roles import Gathered, Roles, plan
 
@@ -132,8 +132,7 @@ class _Cached:
 
 
 @dataclass
-class _OnSpark(Blocks):
-    fits_in_memory = False
+class _OnSpark(Remote):
     pieces: _Cached
     sweep: int
     layout: Layout

@@ -18,6 +18,15 @@ class Selection(NamedTuple):
     threshold: Numbers
 
 
+class Remote(Blocks):
+    """A sweep that an engine holds. It cannot leave this process, so a pickled result has none."""
+
+    fits_in_memory = False
+
+    def __reduce__(self) -> tuple[type[None], tuple[()]]:
+        return type(None), ()
+
+
 class Store(Protocol):
     name: str
     planned: Gathered

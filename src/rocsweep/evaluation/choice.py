@@ -87,7 +87,7 @@ def choose(
         return next(filter(None, found), None)
 
     presets = RANKING_PRESETS if study.task == "ranking" else PRESETS
-    if preset is not None and preset not in presets:
+    if preset is not None and str(preset) not in presets:
         raise InputError(f"There is no preset {preset!r}. Choose one of {listing(presets)}.")
     asked = [catalogue[name] for name in _split(names)]
     offered = presets[preset] if preset else "" if asked else DEFAULTS[study.task]

@@ -98,7 +98,8 @@ def judge(
             above = bar.metric.better == "higher"
             limit = 0 - bar.value if above else bar.value
         for row in rows.iter_rows(named=True):
-            ends = (row["low"], row["high"]) if intervals else (row["value"],)
+            exact = not intervals or bar.metric.family == "ranking totals"
+            ends = (row["value"],) if exact else (row["low"], row["high"])
             status: Status = "inconclusive"
             if None not in ends and not isnan(row["value"]):
                 # Rounding in a difference must not decide whether it meets the margin.

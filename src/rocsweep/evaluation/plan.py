@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from math import ceil
 from typing import Any
 
-from rocsweep.core.errors import InputError
+from rocsweep.core.errors import InputError, counted
 from rocsweep.evaluation.result import FORMAT
 from rocsweep.inference import planning
 
@@ -26,7 +26,9 @@ class Plan:
 
     def __str__(self) -> str:
         sizes = [
-            f"{n:,} {name}" for name in ("positives", "negatives") if (n := getattr(self, name))
+            counted(n, name)
+            for name in ("positive", "negative")
+            if (n := getattr(self, name + "s"))
         ]
         total = f", {self.total:,} cases in all" if self.total else ""
         return "\n".join([f"To {self.aim}, you need {' and '.join(sizes)}{total}.", *self.notes])

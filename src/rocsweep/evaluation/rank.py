@@ -197,7 +197,8 @@ def _on_overlap(name: str, qrels: Qrels, run: Listing, found: Match) -> Iterator
         yield (
             f"NO DOCUMENT of {name} IS JUDGED, so every value is 0. The run has ids such as "
             f"{listing(map(repr, run.rows['doc'][:3]))}, and the qrels such as "
-            f"{listing(map(repr, qrels.judged['doc'][:3]))}. Write both alike."
+            f"{listing(map(repr, qrels.judged['doc'][:3]))}. Check that ids are written alike, "
+            "and that the queries are the same."
         )
 
 

@@ -1,7 +1,7 @@
 """The answer of an evaluation."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from math import isfinite, nan
 from typing import TYPE_CHECKING, Any
@@ -51,6 +51,14 @@ class Estimates:
     rows: pl.DataFrame
     catalogue: Catalogue = field(repr=False)
     classes: Sequence[Any] = field(repr=False)
+
+    def keys(self) -> list[str]:
+        """The models if there are several, and otherwise the metrics."""
+        part = "model" if self.rows["model"].n_unique() > 1 else "metric"
+        return self.rows[part].unique(maintain_order=True).to_list()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys())
 
     def __getitem__(self, name: str) -> Any:
         """An `Estimate` or, for a per-class metric, a dict with one for each class."""
@@ -109,6 +117,9 @@ class Result:
 
     def __getitem__(self, name: str) -> Any:
         return self.group(None)[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.group(None))
 
     def group(self, label: object) -> Estimates:
         """The estimates of one slice, fold or query, indexed as the result itself is."""

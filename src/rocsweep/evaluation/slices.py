@@ -19,7 +19,6 @@ from rocsweep.inputs.groups import Grouping
 from rocsweep.progress import progress
 
 MOST_COMPARED = 8  # Up to this many slices, every pair is compared.
-MEAN_OF_FOLDS = "mean"
 
 
 def _batches(sizes: Array, room: int) -> Iterator[Array]:
@@ -52,7 +51,8 @@ def measure_groups(job: Job, grouping: Grouping, first: int) -> Findings:
         ]
     last = first + len(grouping.labels)
     if grouping.role == "fold":
-        _mean_of_folds(job, findings.results, last)
+        label = "mean of folds" if "mean" in grouping.labels else "mean"
+        _mean_of_folds(job, findings.results, last, label)
     elif compared:
         for name in job.study.models:
             own = [models[name] for models in parts]
@@ -107,39 +107,33 @@ def _compare_groups(
             record_differences(ledger, names, differences, metric, Place(position), name)
 
 
-def _mean_of_folds(job: Job, ledger: Ledger, position: int) -> None:
+def _mean_of_folds(job: Job, ledger: Ledger, position: int, label: str) -> None:
     """Folds share training data, so they are not independent samples.
 
-    The variance is the larger of that of the test rows (LeDell, Petersen and van der Laan, 2015)
-    and the folds' spread with the correction of Nadeau and Bengio (2003).
+    Each limit is the wider of two: that of the test rows, from the folds' own limits, and that of
+    the folds' spread with the correction of Nadeau and Bengio (2003).
     """
     value, folds = pl.col("value"), pl.len()
-    means = (
-        ledger.frame()
-        .group_by("model", "metric", "class", maintain_order=True)
-        .agg(
-            value.mean(),
-            pl.col("threshold").first(),
-            pl.col("n").sum(),
-            folds=folds,
-            sd=value.std(),
-            within=(pl.col("se") ** 2).sum() / folds**2,
-        )
+    errors = {"se": pl.col("se"), "below": value - pl.col("low"), "above": pl.col("high") - value}
+    rows = ledger.frame().group_by("model", "metric", "class", maintain_order=True)
+    means = rows.agg(
+        value.mean(),
+        pl.col("threshold").first(),
+        pl.col("n").sum(),
+        folds=folds,
+        sd=value.std(),
+        **{name: (error**2).sum().sqrt() / folds for name, error in errors.items()},
     )
     ranges = {metric.name: metric.range for metric in job.metrics}
     for row in means.iter_rows(named=True):
-        k, sd, within = row.pop("folds"), row.pop("sd"), row.pop("within")
+        k, sd, se, below, above = (row.pop(name) for name in ("folds", "sd", *errors))
         if not np.isfinite(row["value"]):
             row |= {"value": np.nan, "note": "undefined: it is undefined or infinite in a fold"}
         elif k > 1:
             row["note"] = f"the mean of {k} folds, with standard deviation {sd:.3g}"
-            between = sd**2 * (1 / k + 1 / (k - 1))
-            if job.inference.interval is not None and max(within, between) > 0:
-                level = job.inference.level
-                reach = max(critical(level) * within**0.5, critical(level, k - 1) * between**0.5)
-                limits = np.clip(
-                    [row["value"] - reach, row["value"] + reach], *ranges[row["metric"]]
-                )
-                se = max(within, between) ** 0.5
-                row |= {"se": se, "low": limits[0], "high": limits[1], "method": "corrected-t"}
-        ledger.add(position, group=MEAN_OF_FOLDS, **row)
+            if below or above:
+                between = sd * np.sqrt(1 / k + 1 / (k - 1))
+                reach = np.maximum([below, above], critical(job.inference.level, k - 1) * between)
+                low, high = np.clip(row["value"] + reach * [-1, 1], *ranges[row["metric"]])
+                row |= {"se": max(se, between), "low": low, "high": high, "method": "corrected-t"}
+        ledger.add(position, group=label, **row)

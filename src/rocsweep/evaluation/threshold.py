@@ -165,16 +165,15 @@ def _goal(
 
 
 def _in_words(goal: Goal, budget: int | None, confidence: float | None) -> str:
+    sure = f" (on new data too, with {confidence * 100:g}% confidence)" if confidence else ""
     bounds = [
         f"{wording.title(metric.name)} at {'least' if side > 0 else 'most'} {value:g}"
+        + (sure if (metric.key, side) in _FLOORS else "")
         for metric, side, value in goal.limits
     ]
     bounds += [] if budget is None else [f"at most {budget:,} flagged"]
     text = f"the {'highest' if goal.side > 0 else 'lowest'} {wording.title(goal.metric.name)}"
-    text += f" with {' and '.join(bounds)}" if bounds else ""
-    return text + (
-        f", assured on new data with {confidence * 100:g}% confidence" if confidence else ""
-    )
+    return text + (f" with {' and '.join(bounds)}" if bounds else "")
 
 
 def _for_model(goal: Goal, model: Binary, budget: int | None, confidence: float | None) -> Goal:
@@ -283,7 +282,8 @@ def _on_new_data(
             findings.results.add(
                 0.5, group=OUT_OF_BAG, metric=metric.name, value=value, **row, **rest
             )
-    findings.results.add(-1, metric="threshold", value=at, **row, **spread)
+    note = None if float(at) == at else f"rounded here; it is exactly {at}"
+    findings.results.add(-1, metric="threshold", value=at, note=note, **row, **spread)
 
 
 def _verdict(result: Result, name: str, rule: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol, Self
 import numpy as np
 
 from rocsweep.core.design import Design
-from rocsweep.core.errors import InputError
+from rocsweep.core.errors import InputError, is_share
 from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics import Metric
 
@@ -34,8 +34,8 @@ class Inference:
                 f"There is no interval method {self.interval!r}. "
                 f"Choose {', '.join(METHODS)} or none."
             )
-        if not 0 < self.level < 1:
-            raise InputError(f"The level is {self.level}. Give a share below 1, such as 0.95.")
+        if not is_share(self.level):
+            raise InputError(f"The level is {self.level!r}. Give a share below 1, such as 0.95.")
         if not isinstance(self.replicates, int) or not 10 <= self.replicates <= MOST_REPLICATES:
             raise InputError(
                 f"{self.replicates!r} replicates were asked for. Give a whole number from 10 to "

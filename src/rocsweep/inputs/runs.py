@@ -58,6 +58,19 @@ def usual_column(names: Sequence[Any], part: str) -> Any:
     return next((bare[each] for each in _SPELLINGS[part].split() if each in bare), None)
 
 
+def _plain(source: Any) -> Any:
+    """A series with an entry for each query as a dict, by its index, or as a list."""
+    if not hasattr(source, "to_list") or hasattr(source, "columns"):
+        return source
+    return source.to_dict() if hasattr(source, "iloc") else source.to_list()
+
+
+def _is_scored(entry: Any) -> bool:
+    """Whether an entry of a list is a document with its score, as retrievers return them."""
+    pair = isinstance(entry, tuple | list) and len(entry) == 2
+    return pair and isinstance(entry[1], float | np.floating)
+
+
 def load(source: Any, role: str, names: Names, name: str | None = None) -> Listing:
     """Read the qrels or a run."""
     name = name or f"the {role}"
@@ -66,7 +79,7 @@ def load(source: Any, role: str, names: Names, name: str | None = None) -> Listi
         if len(found) > 1:
             raise InputError(f"{source} names {len(found)} files, but {name} must be one.")
         return _from_file(found[0], role, names)
-    if isinstance(source, Mapping | list | tuple | np.ndarray):
+    if isinstance(source := _plain(source), Mapping | list | tuple | np.ndarray):
         return _from_nested(source, role, name)
     return from_table(open_table(source, []), role, names, name)
 
@@ -180,16 +193,20 @@ def _from_nested(source: Any, role: str, name: str) -> Listing:
                 f"Query {query!r} of {name} has {group!r:.40}. Give each query a dict of documents "
                 f"and {'grades' if role == 'qrels' else 'scores'}, or a list of documents."
             )
-    values = (
-        group.values() if isinstance(group, Mapping)
-        else [1] * len(group) if role == "qrels"
-        else range(0, -len(group), -1)
-        for group in groups
-    )  # fmt: skip
+
+    def entries(group: Any) -> tuple[Any, Any]:
+        """The documents, and their values."""
+        if isinstance(group, Mapping):
+            return group, group.values()
+        if _is_scored(next(iter(group), None)):
+            return [doc for doc, _ in group], [value for _, value in group]
+        return group, [1] * len(group) if role == "qrels" else range(0, -len(group), -1)
+
+    ids, values = zip(*map(entries, groups), strict=True) if groups else ((), ())
     sizes = np.fromiter(map(len, groups), np.intp, len(groups))
     owner, docs = (
         np.repeat(np.arange(len(groups)), sizes),
-        _series(list(chain.from_iterable(groups))),
+        _series(list(chain.from_iterable(ids))),
     )
 
     def place(row: int) -> str:
@@ -254,6 +271,7 @@ def named_runs(runs: Any) -> dict[str, Any]:
         return dict(zip(next(x for x in options if len(set(x)) == len(x)), found, strict=True))
 
     def is_run(value: Any) -> bool:
+        value = _plain(value)
         inner = (
             value.values()
             if isinstance(value, Mapping)
@@ -268,7 +286,8 @@ def named_runs(runs: Any) -> dict[str, Any]:
                 or hasattr(value, "columns")
                 or getattr(value, "ndim", 0) == 2
             )
-        return isinstance(next(iter(inner), None), Mapping | list | tuple | np.ndarray)
+        first = next(iter(inner), None)
+        return isinstance(first, Mapping | list | tuple | np.ndarray) and not _is_scored(first)
 
     if isinstance(runs, Mapping) and is_run(next(iter(runs.values()), None)):
         return {str(name): run for name, run in runs.items()}

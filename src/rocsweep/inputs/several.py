@@ -60,7 +60,7 @@ def are_probabilities(scores: Array) -> bool:
     )
 
 
-def check_overlap(labels: Labels) -> None:
+def check_overlap(labels: Labels, given: Sequence[Label] | None) -> None:
     """Refuse predictions that are written in other terms than the truth."""
     if len(labels.classes) <= 2:
         return
@@ -75,12 +75,18 @@ def check_overlap(labels: Labels) -> None:
                 "they are scores, pass them as `score`."
             )
         kinds = {isinstance(labels.classes[at], str) for at in np.flatnonzero(truth | said)}
+        codings = [{labels.classes[at] for at in np.flatnonzero(side)} for side in (truth, said)]
+        two_codings = codings[0] != codings[1] and all(
+            each in ({0, 1}, {-1, 1}, {1, 2}) for each in codings
+        )
         # A few rows may all be wrong by chance.
-        if not (truth & said).any() and (len(kinds) > 1 or len(labels.codes[0]) > 3):
+        apart = not (truth & said).any() and (len(kinds) > 1 or len(labels.codes[0]) > 3)
+        if given is None and (apart or two_codings):
             others = (labels.classes[at] for at in np.flatnonzero(said))
             raise InputError(
                 f"The truth has the labels {listing(map(repr, true))}, but {column.name!r} has "
-                f"{listing(map(repr, others))}. Write both in the same terms."
+                f"{listing(map(repr, others))}. Write both in the same terms or, "
+                "if these are different classes, list them all in `classes`."
             )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from rocsweep.core.counts import tabulate
 from rocsweep.core.design import Design
-from rocsweep.core.errors import InputError, listing
+from rocsweep.core.errors import InputError, is_share, listing
 from rocsweep.core.types import Array, Label, Numbers
 from rocsweep.inference.binary import Binary
 from rocsweep.inputs import several
@@ -53,7 +53,9 @@ def lower_models(roles: Roles, names: Sequence[str]) -> frozenset[str]:
     if isinstance(roles.lower, bool):
         chosen = frozenset(names if roles.lower else ())
     else:
-        found = (locate(name, names, "the scores given") for name in listed(roles.lower))
+        found = (
+            locate(name, names, "the columns named in `score`") for name in listed(roles.lower)
+        )
         chosen = frozenset(names[at] for places in found for at in places)
     if chosen and roles.output != "score":
         raise InputError("`lower` reverses a `score`, and none was given. Leave it out.")
@@ -66,7 +68,10 @@ def thresholds(roles: Roles, names: Sequence[str]) -> dict[str, Numbers]:
     if given is None:
         return {}
     if isinstance(given, Mapping):
-        chosen = {names[locate(name, names, "the scores given")[0]]: x for name, x in given.items()}
+        chosen = {
+            names[locate(name, names, "the columns named in `score`")[0]]: x
+            for name, x in given.items()
+        }
     else:
         chosen = dict.fromkeys(names, given)
     for value in chosen.values():
@@ -94,9 +99,9 @@ def class_facts(classes: Sequence[Label], truth: Array, mass: Array | None) -> d
 
 def build(found: Gathered, roles: Roles) -> Study:
     attendance = Attendance(len(found.truth.columns[0].values), roles.drop_missing)
-    if roles.prevalence is not None and not 0 < roles.prevalence < 1:
+    if roles.prevalence is not None and not is_share(roles.prevalence):
         raise InputError(
-            f"The prevalence is {roles.prevalence}. Give a share, such as 0.02 for 2%."
+            f"The prevalence is {roles.prevalence!r}. Give a share, such as 0.02 for 2%."
         )
     design, costs = _design(found, attendance)
     parts = read_groups(found, attendance)
@@ -108,7 +113,10 @@ def build(found: Gathered, roles: Roles) -> Study:
     if task != "binary":
         options = ("positive", "prevalence", *(("threshold",) if task == "classes" else ()))
         for option in (each for each in options if getattr(roles, each) is not None):
-            raise InputError(f"`{option}` is for two classes, and these data have {len(classes)}.")
+            raise InputError(
+                f"`{option}` is for one column of truth with two classes, "
+                f"and these data have {len(classes)} {task}."
+            )
     if (kept := attendance.kept()) is not None:
         design, costs = design.take(kept), {role: each[kept] for role, each in costs.items()}
         parts = {role: [part.take(kept) for part in each] for role, each in parts.items()}
@@ -249,7 +257,7 @@ def _classes(
         labels = labels.take(rows)
         outputs = {name: _take(each, rows) for name, each in outputs.items()}
     if roles.output == "predicted":
-        several.check_overlap(labels)
+        several.check_overlap(labels, roles.classes)
         if roles.positive is None and (len(labels.classes) > 2 or roles.classes is not None):
             classes, models = several.of_predictions(labels, names, roles.classes)
             return "classes", models, classes, labels.notes

@@ -99,7 +99,8 @@ def open_table(data: Any, names: Sequence[Any], sheet: str | int | None = None) 
         return Table([of_frame("the lazy frame", data)], from_file=False)
     if isinstance(data, Mapping) or (hasattr(data, "columns") and hasattr(data, "__len__")):
         return Frame(data)
-    if hasattr(data, "__arrow_c_stream__") or getattr(getattr(data, "dtype", None), "names", None):
+    stream = hasattr(data, "__arrow_c_stream__") and not hasattr(data, "to_numpy")  # not one column
+    if stream or getattr(getattr(data, "dtype", None), "names", None):
         return Frame(pl.DataFrame(data))
     if isinstance(data, list) and data and isinstance(data[0], Mapping):
         return Frame({name: [row.get(name) for row in data] for name in data[0]})

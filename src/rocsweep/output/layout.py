@@ -182,7 +182,7 @@ def groups(result: Result) -> Iterator[Grid]:
         yield _pivot(section, model if len(result.models) > 1 else "", own, *axes, cut)
 
 
-def comparisons(result: Result) -> Iterator[Grid]:
+def comparisons(result: Result, most_pairs: int) -> Iterator[Grid]:
     rows, captions = (
         result.comparisons.filter(pl.col("group").is_null()).drop_nans("difference"),
         [],
@@ -193,7 +193,7 @@ def comparisons(result: Result) -> Iterator[Grid]:
     rows = rows.with_columns(pair=pair)
     if rows.is_empty():
         return
-    if rows["pair"].n_unique() > 2:
+    if rows["pair"].n_unique() > most_pairs:
         first = next(
             (m.name for m in result.job.metrics if m.better and m.name in rows["metric"]),
             rows["metric"][0],
@@ -275,10 +275,11 @@ def confusions(result: Result, normalize: str | None = None) -> Iterator[Grid]:
         yield confusion(table, title, normalize)
 
 
-def grids(result: Result, normalize: str | None = None) -> list[Grid]:
+def grids(result: Result, normalize: str | None = None, most_pairs: int = 2) -> list[Grid]:
+    """Beyond `most_pairs` of models or slices, only the first metric's comparisons are shown."""
     return [
         *estimates(result),
-        *comparisons(result),
+        *comparisons(result, most_pairs),
         *confusions(result, normalize),
         *groups(result),
     ]

@@ -134,7 +134,7 @@ def paragraph(result: Result) -> str:
         said.append(f"The {read['level'] * 100:g}% confidence intervals use {intervals}.")
     if tests := _by_method(result.comparisons, _TESTS, "Welch's unpaired test"):
         said.append(
-            f"Differences were tested two-sidedly with {tests}. "
+            f"Differences were tested, two-sided, by {tests}. "
             "P-values were adjusted by Holm's method within each metric."
         )
     if "replicates" in read or ("rule" in read and read["interval"]):

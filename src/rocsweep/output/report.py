@@ -40,7 +40,7 @@ def _templates() -> Environment:
 def _shared(result: Result) -> dict[str, Any]:
     sections = [
         (name, list(grids))
-        for name, grids in groupby(layout.grids(result), lambda grid: grid.section)
+        for name, grids in groupby(layout.grids(result, most_pairs=10), lambda grid: grid.section)
     ]
     return {"result": result, "summary": layout.summary(result), "sections": sections}
 
@@ -87,7 +87,7 @@ def write_report(result: Result, path: str | os.PathLike[str]) -> None:
             explorer_metrics=explorer.METRICS,
             figures=[
                 (drawing, Markup(b64encode(figures.rendered(result, drawing, "svg")).decode()))
-                for drawing in figures.drawings(result)
+                for drawing in sorted(figures.drawings(result), key=lambda x: x.model is not None)
             ],
             facts=list(methods.facts(result)),
             methods=methods.paragraph(result),

@@ -136,7 +136,7 @@ def confusion(
         names = [False, True] if plain is actual.values else [0, 1]
         return Confusion.of(tabulate(plain, flagged, design.mass), names)
     labels, design = arrays.weighted_labels([actual, said], design)[:2]
-    several.check_overlap(labels)
+    several.check_overlap(labels, classes)
     if positive is None and (len(labels.classes) > 2 or classes is not None):
         found, models = several.of_predictions(labels, ["predicted"], classes)
         model = models["predicted"]

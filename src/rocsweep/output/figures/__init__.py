@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Iterator
+from inspect import signature
 from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -75,6 +76,10 @@ def draw(
             f"{listing(known, 20)}."
         )
     models = result.models if model is None else [result.named(model)]
+    if unknown := options.keys() - signature(known[kind]).parameters.keys():
+        raise InputError(
+            f"The {kind} figure has no option {listing(unknown)}. Style the axes that it returns."
+        )
     ax = ax or _new_axes()
     known[kind](result, ax, models, **options)
     return ax

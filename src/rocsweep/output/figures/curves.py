@@ -194,7 +194,7 @@ def thresholds(result: Result, ax: Axes, models: list[str]) -> None:
         _plot(thinned.curve("threshold", metric), ax, look)
     unit_square(ax)
     _mark_threshold(result, ax, models[0], sweep.histogram[0])
-    finish(ax, f"Threshold on {plain(models[0])}", "", "best")
+    finish(ax, f"Threshold on {plain(models[0])}", "", "above")
 
 
 def distributions(result: Result, ax: Axes, models: list[str]) -> None:
@@ -205,7 +205,7 @@ def distributions(result: Result, ax: Axes, models: list[str]) -> None:
         ax.stairs(share, edges, fill=True, color=colour, alpha=0.4, label=plain(label))
         ax.stairs(share, edges, color=colour)
     _mark_threshold(result, ax, models[0], edges)
-    finish(ax, plain(models[0]), "Share of the class", "best")
+    finish(ax, plain(models[0]), "Share of the class", "above")
 
 
 def reliability(result: Result, ax: Axes, models: list[str]) -> None:

@@ -44,7 +44,7 @@ def _fallback_fonts() -> list[str]:
     return sorted(names, key=lambda name: ("Sans CJK SC" not in name, "Sans" not in name, name))[:1]
 
 
-def finish(ax: Axes, x: str, y: str, legend: Any = None, title: str = "") -> None:
+def finish(ax: Axes, x: str, y: str, legend: str | None = None, title: str = "") -> None:
     ax.set_xlabel(x)
     ax.set_ylabel(y)
     if title:
@@ -53,7 +53,10 @@ def finish(ax: Axes, x: str, y: str, legend: Any = None, title: str = "") -> Non
     ax.set_axisbelow(True)
     if legend and (handles := ax.get_legend_handles_labels()[0]):
         columns = 1 + len(handles) // 12
-        ax.legend(loc=legend, fontsize="small", framealpha=0.85, edgecolor="none", ncols=columns)
+        place: dict[str, Any] = {"loc": legend, "ncols": columns}
+        if legend == "above":
+            place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3}
+        ax.legend(fontsize="small", framealpha=0.85, edgecolor="none", **place)
     for text in ax.findobj(Text):
         if any(ord(c) >= 0x2E80 for c in text.get_text()):
             text.set_fontfamily([*text.get_fontfamily(), *_fallback_fonts()])

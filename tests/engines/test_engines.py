@@ -44,6 +44,7 @@ def evaluate(request, tmp_path, monkeypatch):
     """`evaluate` of a Polars frame on the engine named, in batches of about 150 rows."""
     monkeypatch.setattr(disk, "bytes_per_row", lambda _: 10**6 // 300)
     monkeypatch.setattr(spark, "RANGE_ROWS", 150)
+    monkeypatch.setattr("rocsweep.inputs.files._CHUNK", 5000)
 
     def run(frame, **arguments):
         if request.param == "spark":
@@ -271,3 +272,15 @@ def test_models_with_different_rows_are_not_compared_on_disk(monkeypatch):
     assert result.comparisons["difference"].is_nan().all()
     assert result.gate.status == "inconclusive"
     assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()
+
+
+def test_a_csv_in_pieces_keeps_quoted_lines_whole_and_numbers_its_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr(disk, "bytes_per_row", lambda _: 10**5)
+    monkeypatch.setattr("rocsweep.inputs.files._CHUNK", 12)
+    path, roles = tmp_path / "data.csv", {"truth": "y", "score": "s", "memory": "1MB"}
+    path.write_text("A title\ny;s;note\n" + '0;0,1;"two\nlines"\n\n1;0,9;x\n' * 20)
+    result = rs.evaluate(path, **roles)
+    assert (result.input["engine"], result.input["rows"], result["auc"].value) == ("disk", 40, 1)
+    path.write_text("y,s\n" + "0,1\n1,2\n" * 20 + "1,?\n")
+    with pytest.raises(rs.InputError, match=r"row 41 of the data \(line 42 "):
+        rs.evaluate(path, **roles)

@@ -165,7 +165,7 @@ def test_a_judgement_repeated_exactly_counts_once(files):
 
 
 def test_lines_are_numbered_across_chunks(files, monkeypatch):
-    monkeypatch.setattr("rocsweep.inputs.trec._CHUNK", 20)
+    monkeypatch.setattr("rocsweep.inputs.files._CHUNK", 20)
     assert numbers(rs.rank(*files(QRELS_TEXT, RUN_TEXT.replace("\n", "\n\n", 2)))) == ANSWER
     with pytest.raises(rs.InputError, match="Line 8"):
         rs.rank(*files(QRELS_TEXT, RUN_TEXT.replace("\n", "\n\n", 2) + "broken\n"))

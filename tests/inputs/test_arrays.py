@@ -226,6 +226,8 @@ def test_bad_options_are_refused_with_a_remedy(arguments, message):
 
 
 def test_ids_given_as_classes_or_slices_are_refused_at_once():
+    with pytest.raises(rs.InputError, match="looks like ids"):
+        rs.evaluate(pl.select(id=pl.int_range(1_100_000).cast(str), s=0.5), truth="id", score="s")
     ids = np.arange(600_000)
     for arguments in (
         {"truth": ids, "predicted": ids},

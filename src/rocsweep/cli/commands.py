@@ -1,6 +1,7 @@
 """The commands. Each passes its options to the Python function of the same name."""
 
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal
 
@@ -288,6 +289,11 @@ def run(arguments: Sequence[str]) -> int:
             "Error: there is not enough memory. Set `memory`, or evaluate fewer models at once."
         )
         return 2
+    except BrokenPipeError:
+        raise
+    except Exception:  # A fault in rocsweep must not look like a failed gate.
+        traceback.print_exc()
+        return 70
     except SystemExit as stop:
         broken = isinstance(
             stop.__context__, BrokenPipeError

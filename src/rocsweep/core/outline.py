@@ -99,7 +99,7 @@ def gather_steps(
     if not blocks.fits_in_memory:
         raise InputError("This sweep is too large to be gathered whole. Use `sweep.thinned()`.")
     parts = blocks.map(held)
-    return threads.each(join, range(len(parts[0])))
+    return threads.each(join, range(len(parts[0])), sum(len(part[0]) for part in parts))
 
 
 def _tallies(s: Steps) -> list[Array]:

@@ -43,9 +43,7 @@ class Scores:
             if blocks is not None:
                 return blocks
         square = design.square if indexed else None
-        cases = None
-        if design.weight is not None:  # A row of no weight is absent.
-            cases = design.cases(np.count_nonzero(design.weight, axis=-1))
+        cases = None if design.weight is None else design.cases(truth.shape[-1])
         return self.ordering.sweep(truth, design.mass, square, cases)
 
 

@@ -203,7 +203,10 @@ class Spark:
     def load(self) -> Digest:
         wanted, scored = self.planned.wanted(self.roles.output), self.roles.output != "predicted"
         frame = self.frame.select(
-            [self._column(*each).alias(f"c{at}") for at, each in enumerate(wanted)]
+            [
+                self._column(each.name, each.numeric).alias(f"c{at}")
+                for at, each in enumerate(wanted)
+            ]
         )
         sort = _sort_partition(self.planned, self.roles, RUN_ROWS)
         self._runs = _Cached(frame.mapInArrow(sort, "summary binary, run binary"))

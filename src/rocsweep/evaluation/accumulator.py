@@ -70,14 +70,12 @@ class Accumulator:
         actual, scores, design, classes = arrays.scored(
             truth, score, self._positive, weight, whole=False
         )
-        self._agree(classes[0] if np.count_nonzero(actual) < len(actual) else None, classes[1])
-        if design.weight is None:
-            self._batches.append((actual.copy(), scores.values.copy(), None))
-        elif len(rows := design.weight.nonzero()[0]):
-            scores, self._weighted = Scores(scores.values[rows]), True
-            self._batches.append((actual[rows], scores.values, design.weight[rows]))
-        else:
+        if design.weight is not None and not design.weight.any():
             return
+        self._agree(classes[0] if np.count_nonzero(actual) < len(actual) else None, classes[1])
+        self._weighted |= design.weight is not None
+        weights = None if design.weight is None else design.weight.copy()
+        self._batches.append((actual.copy(), scores.values.copy(), weights))
         self._low, self._high = min(self._low, scores.low), max(self._high, scores.high)
         self._grow(len(scores.values))
 

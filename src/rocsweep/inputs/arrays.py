@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from rocsweep.core.design import Design
 from rocsweep.core.scores import Scores
 from rocsweep.core.types import Array, Label
@@ -16,8 +18,9 @@ _UNWEIGHTED = Design()
 def aligned(
     truth: Any, other: Any, name: str, weight: Any, *, whole: bool = True
 ) -> tuple[Column, Column, Design]:
-    """Two columns of equal length, and their weights: as given, unless these are the
-    `whole` data.
+    """Two columns of equal length and their weights, less the rows of no weight.
+
+    Only the weights of the `whole` data can be rescaled, or refused for being all zero.
     """
     columns = [as_column(truth, "truth"), as_column(other, name)]
     if weight is not None:
@@ -30,21 +33,20 @@ def aligned(
     weights, missing = as_amounts(columns[2], "weight")
     if missing is not None:
         raise columns[2].refuse_missing(missing)
-    return columns[0], columns[1], checked_design(Design(weights))[0] if whole else Design(weights)
+    design, absent = checked_design(Design(weights)) if whole else (Design(weights), weights == 0)
+    if absent is None or absent.all() or not absent.any():
+        return columns[0], columns[1], design
+    rows = np.flatnonzero(~absent)
+    return columns[0].take(rows), columns[1].take(rows), design.take(rows)
 
 
-def weighted_labels(
-    columns: Sequence[Column], design: Design
-) -> tuple[Labels, Design, Array | None]:
-    """Labels with none missing. Rows of no weight are dropped, so that their classes go too."""
+def complete_labels(columns: Sequence[Column], design: Design) -> Labels:
+    """Labels with none missing, and without the classes of rows that `aligned` dropped."""
     labels = as_labels(columns)
     for column, missing in zip(columns, labels.missing, strict=True):
-        if missing is not None:
+        if missing is not None and missing.any():
             raise column.refuse_missing(missing)
-    if design.weight is None or design.weight.all() or not design.weight.any():
-        return labels, design, None
-    rows = design.weight.nonzero()[0]
-    return labels.take(rows), design.take(rows), rows
+    return labels if design.weight is None else labels.take(np.arange(len(design.weight)))
 
 
 def scored(
@@ -57,6 +59,6 @@ def scored(
         raise numbered.refuse_missing(missing)
     if (actual := zero_one(labelled, positive)) is not None:
         return actual, scores, design, [False, True] if actual is labelled.values else [0, 1]
-    labels, design, rows = weighted_labels([labelled], design)
+    labels = complete_labels([labelled], design)
     at, classes = positive_class(labels, positive)
-    return labels.codes[0] == at, scores if rows is None else scores.take(rows), design, classes
+    return labels.codes[0] == at, scores, design, classes

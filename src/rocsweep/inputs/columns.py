@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,18 @@ class Column:
     place: Callable[[int], str] = position
     from_file: bool = False  # so spelling may vary, and text may stand for a number
     repeats: Array | None = None  # the rows that each value stands for, in a summary
+
+    def take(self, rows: Array) -> "Column":
+        """Some rows, which errors still name by their place among all."""
+        missing = (
+            None if self.missing is None or not self.missing[rows].any() else self.missing[rows]
+        )
+        return replace(
+            self,
+            values=self.values[rows],
+            missing=missing,
+            place=lambda at: self.place(int(rows[at])),
+        )
 
     def refuse(self, bad: Array, problem: str, remedy: str) -> InputError:
         """The error for the rows marked in `bad`."""

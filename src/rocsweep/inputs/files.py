@@ -6,15 +6,16 @@ import gzip
 import os
 import sys
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 from rocsweep.core.errors import InputError, nearest
 
-_HEAD = 1 << 17
+_HEAD, _CHUNK = 1 << 17, 1 << 22
 MOST_UNPACKED = 16 << 30
 # With no restriction, short Western texts are often taken for another 8-bit code page.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "gb18030"]
@@ -38,6 +39,22 @@ class File:
 
     def read(self) -> bytes:
         return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
+
+    def chunks(self, *, skip: int = 0, quoted: bool = False) -> Iterator[bytes]:
+        """Whole lines after the first `skip`, a few megabytes at a time; never cut within
+        quotes.
+        """
+        content = self.content
+        with BytesIO(content) if isinstance(content, bytes) else content.open("rb") as stream:
+            for _ in range(skip):
+                stream.readline()
+            while chunk := stream.read(_CHUNK):
+                lines = [chunk, stream.readline()]
+                marks = sum(part.count(b'"') for part in lines if b'"' in part) if quoted else 0
+                while marks % 2 and len(lines) < 10_000 and (line := stream.readline()):
+                    lines.append(line)
+                    marks += line.count(b'"')
+                yield b"".join(lines)
 
     def decoded(self) -> "File":
         """The file as UTF-8 with plain line ends, whatever it was saved as."""
@@ -101,8 +118,6 @@ def _open(name: str) -> File:
 
 
 def _unpacked(file: File) -> bytes:
-    from io import BytesIO
-
     parts, size = [], 0
     with gzip.open(
         BytesIO(file.content) if isinstance(file.content, bytes) else file.content

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from rocsweep.core.errors import InputError, listing, nearest
-from rocsweep.inputs.delimited import HEADER_WITHIN, header_row, layout
+from rocsweep.inputs.delimited import HEADER_WITHIN, Layout, header_row, layout
 from rocsweep.inputs.files import File
 from rocsweep.inputs.names import matches
 
@@ -31,8 +31,11 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
     size: int | None = None  # about how many rows, where counting them would mean reading them
     decoded: Callable[[], "Sheet"] | None = None  # for text that turns out not to be UTF-8
+    pieces: Callable[[], Iterator["Sheet"]] | None = None  # to read it a little at a time
+    before: int = 0  # the rows above it, if it is a piece
 
     def place(self, row: int) -> str:
+        row += self.before
         if self.first_row is None:
             return f"row {row} (counting from 0) of {self.name}"
         return f"row {row + 1} of the data (line {row + self.first_row} of {self.name})"
@@ -84,11 +87,22 @@ def open_sheet(file: File, wanted: Sequence[Any], sheet: str | int | None = None
             content = file.read().removeprefix(b"\xef\xbb\xbf")
             read = pl.read_json if start.startswith(b"[") else pl.read_ndjson
             return of_frame(file.name, read(content, infer_schema_length=None).lazy())
-        return _delimited(file, wanted)
+        found = layout(file, wanted)
+        return _delimited(file, found, found.lines)
 
 
-def _delimited(file: File, wanted: Sequence[Any]) -> Sheet:
-    separator, names, lines = layout(file, wanted)
+def _delimited(file: File, found: Layout, skip: int, before: int = 0) -> Sheet:
+    """The lines after the first `skip` of a file, or of a piece of one with `before` rows
+    above it.
+    """
+    separator, names, lines = found
+
+    def pieces() -> Iterator[Sheet]:
+        """Polars' own batches of CSV keep hundreds of megabytes in flight."""
+        rows = 0
+        for chunk in file.chunks(skip=skip, quoted=True):
+            yield _delimited(File(file.name, b"-\n" + chunk), found, 1, rows)
+            rows += chunk.count(b"\n")
 
     def scan(numeric: Collection[int]) -> pl.LazyFrame:
         schema = {
@@ -99,7 +113,7 @@ def _delimited(file: File, wanted: Sequence[Any]) -> Sheet:
             file.content,
             separator=separator,
             has_header=False,
-            skip_lines=lines,
+            skip_lines=skip,
             schema={**schema, OVERFLOW: pl.String()},
             missing_columns="insert",
             extra_columns="ignore",
@@ -116,7 +130,9 @@ def _delimited(file: File, wanted: Sequence[Any]) -> Sheet:
         lines + 1,
         separator == ";",
         size=file.size * (file.head.count(b"\n") + 1) // len(file.head),
-        decoded=lambda: _delimited(file.decoded(), wanted),
+        decoded=lambda: _delimited(file.decoded(), found, skip, before),
+        pieces=pieces,
+        before=before,
     )
 
 

@@ -14,7 +14,7 @@ from rocsweep.core.design import Design
 from rocsweep.core.errors import InputError, counted, listing, nearest
 from rocsweep.core.types import Array, Label
 from rocsweep.inputs.codes import factorise, recode
-from rocsweep.inputs.columns import Column
+from rocsweep.inputs.columns import Column, as_column
 
 MOST_CLASSES = 500_000
 MISSING_TEXT = ("", "na", "n/a", "nan", "null", "#n/a", "<na>")
@@ -101,6 +101,22 @@ def _in_order(label: Label) -> tuple[int, Any, str]:
     return (0, known, str(label)) if isinstance(known, int | float) else (1, str(known), str(label))
 
 
+def _too_many(name: str, most: int) -> InputError:
+    return InputError(
+        f"{name!r} has more than {most:,} distinct values, so it looks like ids or scores. Name a "
+        "column of classes or groups instead."
+    )
+
+
+def check_not_ids(values: Any, name: str) -> None:
+    """Refuse a long column of ids by its first rows, since numbering them all would be slow."""
+    if hasattr(values, "__len__") and len(values) > 2 * MOST_CLASSES:
+        for size in (100, 10_000, MOST_CLASSES + 1):
+            if len(as_column(getattr(values, "iloc", values)[:size], name).levels or ()) < size:
+                return
+        raise _too_many(name, MOST_CLASSES)
+
+
 def _distinct(column: Column, most: int) -> tuple[Array, list[Label], Array | None]:
     values, levels, missing = column.values, column.levels, column.missing
     if levels is None:
@@ -111,10 +127,7 @@ def _distinct(column: Column, most: int) -> tuple[Array, list[Label], Array | No
         values, distinct = factorise(values)
         levels = distinct[: most + 1].tolist()
     if len(levels) > most:
-        raise InputError(
-            f"{column.name!r} has more than {most:,} distinct values, so it looks like ids or "
-            "scores. Name a column of classes or groups instead."
-        )
+        raise _too_many(column.name, most)
     return values, levels, missing
 
 

@@ -1,5 +1,6 @@
 """Checks columns of scores, weights and counts."""
 
+from dataclasses import replace
 from numbers import Number
 
 import numpy as np
@@ -81,16 +82,13 @@ def as_amounts(column: Column, noun: str, *, whole: bool = False) -> tuple[Array
 
 def checked_design(design: Design) -> tuple[Design, Array | None]:
     """The design, safe to square, and the rows that count for nothing, if there are any."""
-    if design.weight is not None:
-        largest = extent(design.weight)[1]
-        if largest and not 1e-120 < largest < 1e120:
-            weight = np.ldexp(design.weight, -np.frexp(largest)[1])
-            design = Design(weight, design.count, design.cluster)
-    if design.mass is None:
+    if (mass := design.mass) is None:
         return design, None
-    low, high = extent(design.mass)
+    low, high = extent(mass)
     if high == 0:
         raise InputError(
             "Every weight or count is zero, so no row counts. Give some a value above 0."
         )
-    return design, design.mass == 0 if low == 0 else None
+    if design.weight is not None and not 1e-120 < high < 1e120:
+        design = replace(design, weight=np.ldexp(design.weight, -np.frexp(design.weight.max())[1]))
+    return design, mass == 0 if low == 0 else None

@@ -10,6 +10,7 @@ import numpy as np
 from rocsweep.core.errors import InputError
 from rocsweep.core.types import Array, Label
 from rocsweep.inputs.columns import Column, as_column, check_alignment, check_lengths, to_numpy
+from rocsweep.inputs.labels import check_not_ids
 from rocsweep.inputs.names import is_pattern, locate, matches
 
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ class Gathered:
         from rocsweep.inputs.tables import Wanted
 
         return [
-            Wanted(name, numeric)
+            Wanted(name, numeric, not numeric and bundle is not self.others.get("cluster"))
             for bundle, numeric in self.bundles(output)
             for name in bundle.columns
             if not isinstance(name, Column)
@@ -207,6 +208,8 @@ def _of_arrays(argument: Any, role: str) -> Bundle:
             columns = [as_column(each, f"{role}[:, {at}]") for at, each in enumerate(matrix.T)]
             return Bundle(columns, named=False, matrix=matrix)
         argument = matrix
+    if role in ("truth", "predicted", "by", "fold"):
+        check_not_ids(argument, role)
     name = getattr(argument, "name", None)
     return Bundle([as_column(argument, name if name and isinstance(name, str) else role)])
 

@@ -1,7 +1,8 @@
 """Reads the columns that are needed from files, lazy frames and data frames."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
@@ -13,6 +14,7 @@ from rocsweep.core.errors import InputError, listing
 from rocsweep.inputs import cells, files
 from rocsweep.inputs.columns import Column, as_column, check_alignment, from_polars
 from rocsweep.inputs.formats import OVERFLOW, Sheet, of_frame, open_sheet, reading
+from rocsweep.inputs.labels import check_not_ids
 from rocsweep.inputs.names import locate
 from rocsweep.inputs.numbers import EXACT
 
@@ -20,6 +22,7 @@ from rocsweep.inputs.numbers import EXACT
 class Wanted(NamedTuple):
     name: Any
     numeric: bool
+    classes: bool = False  # it names classes or groups, so it cannot be a column of ids
 
 
 class Rows(NamedTuple):
@@ -27,6 +30,12 @@ class Rows(NamedTuple):
 
     series: list[pl.Series]
     place: Callable[[int], str]
+
+
+def _check_classes(columns: Sequence[Any], wanted: Sequence[Wanted]) -> None:
+    for values, each in zip(columns, wanted, strict=True):
+        if each.classes:
+            check_not_ids(values, str(each.name))
 
 
 class Frame:
@@ -40,7 +49,8 @@ class Frame:
         self.names = list(getattr(data, "column_names", getattr(data, "columns", data)))
 
     def read(self, wanted: Sequence[Wanted]) -> list[Column]:
-        found = [(str(name), self.data[name]) for name, _ in wanted]
+        found = [(str(each.name), self.data[each.name]) for each in wanted]
+        _check_classes([values for _, values in found], wanted)
         check_alignment(found)
         return [as_column(values, name) for name, values in found]
 
@@ -62,29 +72,26 @@ class Table:
             )
 
     def read(self, wanted: Sequence[Wanted]) -> list[Column]:
-        return self._columns(self.rows(wanted))
+        rows = self.rows(wanted)
+        _check_classes(rows.series, wanted)
+        return self._columns(rows)
 
     def batches(self, wanted: Sequence[Wanted], size: int) -> Iterator[list[Column]]:
-        for sheet in self.sheets:
-            for rows in _read(sheet, wanted, size):
-                if len(rows.series[0]):
-                    yield self._columns(rows)
+        """The rows, about `size` at a time."""
+        held: list[Rows] = []
+        for rows in (each for sheet in self.sheets for each in _in_parts(sheet, wanted, size)):
+            held.append(rows)
+            if sum(len(each.series[0]) for each in held) >= 0.9 * size:
+                batch, held = self._columns(_joined(held)), []
+                yield batch
+        if any(len(each.series[0]) for each in held):
+            yield self._columns(_joined(held))
 
     def rows(self, wanted: Sequence[Wanted]) -> Rows:
-        parts = [rows for sheet in self.sheets for rows in _read(sheet, wanted, None)]
-        starts = list(accumulate((len(part.series[0]) for part in parts), initial=0))
-        if not starts[-1]:
+        found = _joined([_whole(sheet, wanted) for sheet in self.sheets])
+        if not len(found.series[0]):
             raise InputError(f"There are no rows below the header in {self.source}.")
-
-        def place(row: int) -> str:
-            at = bisect_right(starts, row) - 1
-            return parts[at].place(row - starts[at])
-
-        frames = [pl.DataFrame({str(at): s for at, s in enumerate(part.series)}) for part in parts]
-        joined = pl.concat(frames, how="vertical_relaxed").get_columns()
-        return Rows(
-            [s.alias(str(name)) for s, (name, _) in zip(joined, wanted, strict=True)], place
-        )
+        return found
 
     def _columns(self, rows: Rows) -> list[Column]:
         columns = (from_polars(series, series.name) for series in rows.series)
@@ -110,42 +117,57 @@ def open_table(data: Any, names: Sequence[Any], sheet: str | int | None = None) 
     )
 
 
-def _read(sheet: Sheet, wanted: Sequence[Wanted], size: int | None) -> Iterator[Rows]:
-    """The sheet in batches of `size` rows. Only what needs it is read the slow, forgiving way."""
-    at = [locate(name, sheet.names, sheet.name)[0] for name, _ in wanted]
-    text = {place for place, each in zip(at, wanted, strict=True) if not each.numeric}
-    numeric, done = set(at) - text, 0
+def _joined(parts: Sequence[Rows]) -> Rows:
+    starts = list(accumulate((len(part.series[0]) for part in parts), initial=0))
+    places = [part.place for part in parts]
 
-    def attempt(version: Sheet, as_numbers: set[int]) -> Iterator[Rows]:
-        nonlocal done
-        frame = version.scan(as_numbers)
-        extra = [OVERFLOW] if OVERFLOW in frame.collect_schema() else []
-        needed = frame.select(*map(str, dict.fromkeys(at)), *extra).slice(done)
-        if size is None:
-            batches = iter([needed.collect()])
-        else:
-            batches = iter(needed.collect_batches(chunk_size=size))
-        for batch in batches:
-            if any((batch[str(place)].abs() >= EXACT).any() for place in as_numbers):
-                raise pl.exceptions.ComputeError("whole numbers may have been rounded")
-            yield _cleaned(version, batch, done, wanted, at)
-            done += batch.height
+    def place(row: int) -> str:
+        at = bisect_right(starts, row) - 1
+        return places[at](row - starts[at])
 
+    frames = [pl.DataFrame({str(at): s for at, s in enumerate(part.series)}) for part in parts]
+    joined = pl.concat(frames, how="vertical_relaxed").get_columns()
+    return Rows([s.alias(own.name) for s, own in zip(joined, parts[0].series, strict=True)], place)
+
+
+def _positions(sheet: Sheet, wanted: Sequence[Wanted]) -> list[int]:
+    return [locate(each.name, sheet.names, sheet.name)[0] for each in wanted]
+
+
+def _needed(sheet: Sheet, at: Sequence[int], numeric: Collection[int] = ()) -> pl.LazyFrame:
+    frame = sheet.scan(numeric)
+    extra = [OVERFLOW] if OVERFLOW in frame.collect_schema() else []
+    return frame.select(*map(str, dict.fromkeys(at)), *extra)
+
+
+def _whole(sheet: Sheet, wanted: Sequence[Wanted]) -> Rows:
+    """Numbers in text are parsed directly if they all can be, and otherwise the forgiving way."""
+    at = _positions(sheet, wanted)
+    numeric = set(at) - {place for place, each in zip(at, wanted, strict=True) if not each.numeric}
     with reading(sheet.name):
         if sheet.decoded is None:
-            yield from attempt(sheet, set())
-            return
-        for as_numbers in (numeric, set()):
-            try:
-                yield from attempt(sheet, as_numbers)
-            except pl.exceptions.ComputeError as error:
-                if "utf-8" in str(error):
-                    yield from attempt(sheet.decoded(), set())
-                elif as_numbers:
-                    continue
-                else:
-                    raise
-            return
+            return _cleaned(sheet, _needed(sheet, at).collect(), 0, wanted, at)
+        with suppress(pl.exceptions.ComputeError):
+            frame = _needed(sheet, at, numeric).collect()
+            # Whole numbers this large may have been rounded.
+            if not any((frame[str(place)].abs() >= EXACT).any() for place in numeric):
+                return _cleaned(sheet, frame, 0, wanted, at)
+        try:
+            frame = _needed(sheet, at).collect()
+        except pl.exceptions.ComputeError:  # The text may leave UTF-8 only far down.
+            frame = _needed(sheet := sheet.decoded(), at).collect()
+        return _cleaned(sheet, frame, 0, wanted, at)
+
+
+def _in_parts(sheet: Sheet, wanted: Sequence[Wanted], size: int) -> Iterator[Rows]:
+    if sheet.pieces is not None:
+        yield from (_whole(piece, wanted) for piece in sheet.pieces())
+        return
+    at, done = _positions(sheet, wanted), 0
+    with reading(sheet.name):
+        for batch in _needed(sheet, at).collect_batches(chunk_size=size):
+            yield _cleaned(sheet, batch, done, wanted, at)
+            done += batch.height
 
 
 def _cleaned(

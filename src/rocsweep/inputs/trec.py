@@ -1,7 +1,6 @@
 """Reads TREC's qrels and run files: columns separated by white space, with no header."""
 
 from collections.abc import Callable, Iterator
-from io import BytesIO
 from itertools import chain, islice
 
 import numpy as np
@@ -11,7 +10,6 @@ from rocsweep.core.errors import InputError
 from rocsweep.inputs.files import File
 from rocsweep.inputs.formats import reading
 
-_CHUNK = 1 << 22
 # The positions of the query, the document and the value, and the least number of columns.
 _QRELS, _SHORT_QRELS, _RUN = (0, 2, 3, 4), (0, 1, 2, 3), (0, 2, 4, 5)
 _SHAPE = {"qrels": "query, 0, document, grade", "run": "query, Q0, document, rank, score, tag"}
@@ -53,15 +51,10 @@ def read(file: File, role: str) -> tuple[pl.DataFrame, Callable[[int], str]]:
 
 
 def _chunks(file: File) -> Iterator[bytes]:
-    """Whole lines, a few megabytes at a time, with tabs as spaces."""
-    with (
-        BytesIO(file.content)
-        if isinstance(file.content, bytes)
-        else file.content.open("rb") as stream
-    ):
-        while chunk := stream.read(_CHUNK):
-            chunk = (chunk + stream.readline()).removeprefix(b"\xef\xbb\xbf")
-            yield chunk.translate(bytes.maketrans(b"\t", b" ")) if b"\t" in chunk else chunk
+    """Whole lines, with tabs as spaces."""
+    for chunk in file.chunks():
+        text = chunk.removeprefix(b"\xef\xbb\xbf")
+        yield text.translate(bytes.maketrans(b"\t", b" ")) if b"\t" in text else text
 
 
 def _parse(

@@ -164,8 +164,9 @@ def auc(x: Any, y: Any) -> float:
     def trapezoids(rows: slice) -> tuple[float, float, float]:
         after = slice(rows.start + 1, rows.stop + 1)
         widths = x[after] - x[rows]
-        doubled = np.einsum("i,i", widths, y[rows]) + np.einsum("i,i", widths, y[after])
-        return doubled, widths[widths.argmin()], widths[widths.argmax()]
+        least, most = widths[widths.argmin()], widths[widths.argmax()]
+        widths *= y[rows] + y[after]
+        return widths.sum(), least, most
 
     doubled, least, most = zip(*threads.in_blocks(trapezoids, len(x) - 1), strict=True)
     if min(least) < 0 < max(most):

@@ -79,9 +79,7 @@ def _mean(values: Array, weights: Array | None) -> float:
 
 
 def _support(pair: Pair, counts: Counts) -> Array:
-    return (
-        pair.typed(counts.positives) if pair.multilabel or pair.weight is None else counts.positives
-    )
+    return pair.typed(counts.positives) if pair.weight is None else counts.positives
 
 
 def precision_recall_fscore_support(

@@ -135,7 +135,7 @@ def confusion(
     if plain is not None and (flagged := zero_one(said, positive)) is not None:
         names = [False, True] if plain is actual.values else [0, 1]
         return Confusion.of(tabulate(plain, flagged, design.mass), names)
-    labels, design = arrays.weighted_labels([actual, said], design)[:2]
+    labels = arrays.complete_labels([actual, said], design)
     several.check_overlap(labels, classes)
     if positive is None and (len(labels.classes) > 2 or classes is not None):
         found, models = several.of_predictions(labels, ["predicted"], classes)

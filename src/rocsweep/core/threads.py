@@ -60,7 +60,7 @@ def each(work: Callable[[Item], Out], items: Sequence[Item], size: float = inf) 
     waiting = deque(enumerate(items))
 
     def drain() -> None:
-        _busy.set(len(items) > threads)
+        _busy.set(len(items) >= threads)
         try:
             while True:
                 try:

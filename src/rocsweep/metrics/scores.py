@@ -40,8 +40,9 @@ def auc() -> Area:
     def placements(s: Steps, area: Numbers) -> Influence:
         """DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44:837."""
         positives, negatives, _ = s.totals
-        below, above, pairs = outscored(s).part, s.tp - 0.5 * s.pos, positives * negatives
-        return Influence((below - area * negatives) / pairs, (above - area * positives) / pairs)
+        below, above, per_pair = outscored(s).part, s.tp - 0.5 * s.pos, 1 / (positives * negatives)
+        below, above = below - area * negatives, above - area * positives
+        return Influence(below * per_pair, above * per_pair)
 
     return Area(outscored, placements, ONE_CLASS, within_classes=True)
 

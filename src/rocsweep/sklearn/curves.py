@@ -39,7 +39,7 @@ def _steps(blocks: Blocks) -> list[Array]:
 
 def _kept(inner: Array, columns: list[Array], skip: int) -> list[Array]:
     """The first `skip` points, the last, and those between that `inner` marks."""
-    rows = np.concatenate([np.ones(skip, np.bool_), inner, [True]]).nonzero()[0]
+    rows = np.concatenate([[True] * skip, inner, [True]]).nonzero()[0]
     return [values.take(rows) for values in columns]
 
 
@@ -63,7 +63,7 @@ def roc_curve(
     """False positive rates, true positive rates and thresholds."""
     thresholds, tp, fp = _steps(_sweep(y_true, y_score, pos_label, sample_weight)[0])
     if drop_intermediate and len(tp) > 3:
-        up, along = np.diff(tp[1:]), np.diff(fp[1:])
+        up, along = tp[2:] - tp[1:-1], fp[2:] - fp[1:-1]
         turns = (up[1:] != up[:-1]) | (along[1:] != along[:-1])
         thresholds, tp, fp = _kept(turns, [thresholds, tp, fp], 2)
     for total, kind in ((fp[-1], "negative"), (tp[-1], "positive")):

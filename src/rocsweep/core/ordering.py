@@ -168,7 +168,9 @@ class Ordering:
             part, pair = at
             pos, neg = (side if part.step is None else pick(side, part.step) for side in pair)
             rows = _flat(part.rows, self.shape[-1])
-            values.reshape(-1)[rows] = np.where(truth.take(rows), pos, neg)
+            # Arithmetic is several times quicker than `np.where` on a mask with no pattern.
+            positive = truth.take(rows, mode="wrap")
+            values.reshape(-1)[rows] = pos * positive + neg * ~positive
 
         threads.each(spread, list(zip(self.ranges, blocks, strict=True)))
         return values

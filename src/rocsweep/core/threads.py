@@ -23,7 +23,7 @@ BLOCK = 1 << 16
 
 # glibc hands freed memory back to the system, and faults it in again for the next block, until it
 # has once seen a larger allocation freed (see mallopt(3)). This one is never touched.
-np.empty(16 << 20, np.uint8)
+np.empty(30 << 20, np.uint8)
 
 
 _busy = ContextVar("busy", default=False)  # Every thread has work already, so start no more.
@@ -60,7 +60,7 @@ def each(work: Callable[[Item], Out], items: Sequence[Item], size: float = inf) 
     waiting = deque(enumerate(items))
 
     def drain() -> None:
-        _busy.set(len(items) >= threads)
+        _busy.set(len(items) > threads)
         try:
             while True:
                 try:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rocsweep.core import threads
 from rocsweep.core.blocks import column
 from rocsweep.core.types import Array, Numbers
 from rocsweep.evaluation.ledger import COMPARISONS, RESULTS, Ledger
@@ -45,10 +44,10 @@ class Findings:
 
 
 def measure(job: Job, models: Mapping[str, Any], place: Place) -> Findings:
-    findings = Findings()
+    findings, errors = Findings(), job.inference.interval is not None
     rows = not any(isinstance(model, Summary) for model in models.values())
     alike = not job.study.facts.get("lacking")
-    fits = _fit(job, models)
+    fits = {name: model.fit(job.metrics, errors=errors) for name, model in models.items()}
     draws: dict[str, list[Array]] = {}
     if job.inference.interval == "bootstrap" and rows:
         for names in [list(models)] if job.pairs and alike else [[name] for name in models]:
@@ -84,14 +83,6 @@ def measure(job: Job, models: Mapping[str, Any], place: Place) -> Findings:
             if not fit.per_class:
                 record_differences(findings.comparisons, job.pairs, by_pair, metric, place)
     return findings
-
-
-def _fit(job: Job, models: Mapping[str, Any]) -> dict[str, list[Fit]]:
-    """Models in memory share the threads. An engine's take turns, to keep within its budget."""
-    each, errors = list(models.values()), job.inference.interval is not None
-    size = 0 if isinstance(each[0], Summary) else each[0].strata.size
-    fits = threads.each(lambda model: model.fit(job.metrics, errors=errors), each, size)
-    return dict(zip(models, fits, strict=True))
 
 
 def _replicates(
@@ -139,7 +130,8 @@ def _on_shared_rows(
     first, second = (models[name].design for name in pair)
     design = first if second.count is None else first.only(second.count > 0)
     both = {name: models[name].under(design) for name in pair}
-    fits = _fit(job, both)
+    errors = job.inference.interval is not None
+    fits = {name: model.fit(job.metrics, errors=errors) for name, model in both.items()}
     resampled = job.inference.interval == "bootstrap" and cases(both[pair[0]]) > 0
     return _differences(job, both, fits, _replicates(job, both, fits) if resampled else {}, [pair])
 

@@ -4,12 +4,14 @@ TEXT keeps only the rows that mention it. The exit status is 1 if an answer disa
 """
 
 import sys
+import warnings
 from importlib import import_module
 
 from benchmarks import harness
 
 SUITES = ("binary", "inference", "ranking", "classes", "decisions", "scale", "corners")
 
+warnings.filterwarnings("ignore", module="sklearn")  # Tiny slices leave some rates undefined.
 for argument in sys.argv[1:] or SUITES:
     name, _, harness.ONLY = argument.partition(":")
     suite = import_module(f"benchmarks.{name}")

@@ -8,7 +8,6 @@ import os
 import tempfile
 import tracemalloc
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -68,17 +67,23 @@ auc_of("scores with infinities", scored=lambda s: np.where(s < 0.1, -np.inf, np.
 @corner("AUC: one thread", "scors")
 def one_thread(size):
     truth, score, _ = sample(size)
-    return patch.dict(os.environ, ROCSWEEP_THREADS="1")(
-        lambda: rs.auc(truth, score)
-    ), lambda: scors.roc_auc(truth, score)
+
+    def alone():
+        os.environ["ROCSWEEP_THREADS"] = "1"
+        found = rs.auc(truth, score)
+        del os.environ["ROCSWEEP_THREADS"]
+        return found
+
+    return alone, lambda: scors.roc_auc(truth, score)
 
 
 def usual(truth, score, **weight):
     """What the default `evaluate` gives, less its intervals."""
     said = score >= 0.5
-    areas = [f(truth, score, **weight) for f in (sk.roc_auc_score, sk.average_precision_score)]
-    tables = (sk.accuracy_score, sk.precision_recall_fscore_support, sk.matthews_corrcoef)
-    return [areas, [f(truth, said, **weight) for f in tables]][0][0]
+    for metric in (sk.accuracy_score, sk.precision_recall_fscore_support, sk.matthews_corrcoef):
+        metric(truth, said, **weight)
+    sk.average_precision_score(truth, score, **weight)
+    return sk.roc_auc_score(truth, score, **weight)
 
 
 @corner("`evaluate`: weights and 10 slices", "scikit-learn, no intervals")

@@ -178,3 +178,8 @@ def test_the_gate_and_the_bootstrap_work_for_runs(examples):
     resampled = rs.rank(examples / "qrels.txt", runs, interval="bootstrap")
     assert resampled.table["se"].to_list() == pytest.approx(usual.table["se"].to_list(), rel=0.06)
     assert set(resampled.comparisons["method"]) == {"bootstrap"}
+
+
+def test_trec_lines_with_words_like_headings_are_still_trec(files):
+    paths = files("query:1 0 doc:a 1\n", "query:1 Q0 doc:a 1 0.5 query\n")
+    assert rs.rank(*paths)["mrr"].value == 1

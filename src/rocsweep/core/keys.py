@@ -43,7 +43,7 @@ def sweep(truth: Array, scores: Array, low: float, high: float) -> Sorted | None
             return Sorted.of([_Keys(keys, exponent)])
         if (
             len(scores) > 4 * threads.BLOCK
-            and len(np.unique(scores[:: len(scores) // 8192 + 1])) < 4096
+            and len(np.unique(scores[:: len(scores) // 4096 + 1])) < 2048
         ):
             return _of_few_scores(truth, scores, exponent, signed)
         keys, direction = np.empty(len(scores), _UNSIGNED[kind]), _direction(scores)

@@ -145,8 +145,7 @@ class Disk:
             if isinstance(error, OSError):
                 raise InputError(
                     f"Sorted scores cannot be kept in {tempfile.gettempdir()}: {error.strerror}. "
-                    "Free "
-                    "8 bytes for each row and model, set TMPDIR to a larger disk, "
+                    "Free 8 bytes for each row and model, set TMPDIR to a larger disk, "
                     "or raise `memory`."
                 ) from error
             raise

@@ -195,8 +195,7 @@ class Spark:
         if not numeric or (first and first[0] != 2) or self.roles.positive not in (None, 0, 1):
             raise InputError(
                 f"{name!r} holds vectors. On Spark they must be scores for the two classes 0 and "
-                "1; "
-                "for more classes, give the `predicted` column."
+                "1; for more classes, give the `predicted` column."
             )
         return column[0 if self.roles.positive == 0 else 1]
 

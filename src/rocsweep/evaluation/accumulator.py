@@ -108,8 +108,7 @@ class Accumulator:
             ):
                 raise InputError(
                     f"The {kind} class is {new!r} here, but was {held!r} in earlier rows. "
-                    "There must "
-                    "be two classes in all: leave stray labels out."
+                    "There must be two classes in all: leave stray labels out."
                 )
         self._classes = [
             held if new is None else new for held, new in zip(self._classes, classes, strict=True)

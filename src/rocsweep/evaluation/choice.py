@@ -38,10 +38,8 @@ def obstacle_to(metric: Metric, name: str, model: Any, study: Study) -> str | No
     summary = isinstance(model, Summary)
     scores = model.blocks if summary else getattr(model, "scores", None)
     if metric.family == "ordered classes":
-        unordered = any(isinstance(c, str) for c in study.classes) and not study.facts.get(
-            "ordered"
-        )
-        return "the classes are text, so list them in order in `classes`" if unordered else None
+        ordered = study.facts["ordered"] or not any(isinstance(c, str) for c in study.classes)
+        return None if ordered else "the classes are text, so list them in order in `classes`"
     if study.task == "ranking":
         rules = model.ranking.rules
         unknown = metric.key.startswith("iprec") or (metric.key == "bpref" and rules.depth)
@@ -70,8 +68,7 @@ def obstacle_to(metric: Metric, name: str, model: Any, study: Study) -> str | No
         if low < 0 or high > 1:
             return (
                 f"{name} runs from {low:.4g} to {high:.4g}, so it is not a probability. "
-                "For logits, "
-                "apply a sigmoid first"
+                "For logits, apply a sigmoid first"
             )
     return None
 

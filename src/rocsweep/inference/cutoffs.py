@@ -189,7 +189,6 @@ def assured(limit: Limit, cases: tuple[int, int], confidence: float) -> Limit:
         needed = ceil(log(1 - confidence) / log(1 - error))
         raise InputError(
             f"Assuring a {limit.metric.name} of {limit.value:g} with confidence {confidence:.4g} "
-            "needs "
-            f"at least {needed:,} {noun}. There are {n:,}, so {needed - n:,} more are needed."
+            f"needs at least {needed:,} {noun}. There are {n:,}, so {needed - n:,} more are needed."
         )
     return limit._replace(value=1 - allowed / n if limit.side > 0 else allowed / n)

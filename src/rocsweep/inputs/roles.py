@@ -168,8 +168,7 @@ def plan(roles: Roles, available: Sequence[Any] | None, source: str | None = Non
                 f"{name!r} has {len(model.columns)} columns, but needs one value for each row. "
                 "Pick "
                 "one column, such as `p[:, 1]`; pass a column for each class as `probabilities`; "
-                "or "
-                "pass several models as a dict."
+                "or pass several models as a dict."
             )
     if not 1 <= len(models) <= MOST_MODELS:
         raise InputError(

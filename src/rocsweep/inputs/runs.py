@@ -16,7 +16,7 @@ from rocsweep.inputs import cells, files, trec
 from rocsweep.inputs.columns import as_column, position
 from rocsweep.inputs.files import File
 from rocsweep.inputs.formats import is_binary, open_sheet
-from rocsweep.inputs.names import locate
+from rocsweep.inputs.names import locate, matches
 from rocsweep.inputs.numbers import as_scores
 from rocsweep.inputs.tables import Frame, Table, Wanted, open_table
 
@@ -84,6 +84,22 @@ def load(source: Any, role: str, names: Names, name: str | None = None) -> Listi
     return from_table(open_table(source, []), role, names, name)
 
 
+def _query_heading(start: bytes, names: Names) -> str | None:
+    """The name of the query column, if the text starts like a table and not like a TREC file."""
+    for line in start.decode(errors="ignore").splitlines()[:10]:
+        marks = r'\s*[,;\t|":]\s*' if line.startswith(("{", "[")) else r'\s*[,;\t|"]\s*'
+        for words in (re.split(marks, line), line.split()):
+            found = {
+                part: next((words[at] for at in matches(given, words)), None)
+                if given
+                else usual_column(words, part)
+                for part, given in vars(names).items()
+            }
+            if found.pop("query") and any(found.values()) and not line.startswith("#"):
+                return str(names.query or usual_column(words, "query"))
+    return None
+
+
 def _from_file(file: File, role: str, names: Names) -> Listing:
     wanted = [each for each in vars(names).values() if each]
     if not is_binary(file):
@@ -91,12 +107,8 @@ def _from_file(file: File, role: str, names: Names) -> Listing:
         start = file.head.removeprefix(b"\xef\xbb\xbf").lstrip()
         if start.startswith(b"{") and not re.match(rb'{\s*"[^"]*"\s*:\s*[^\s{\[]', start):
             return _from_nested(_json(file), role, file.name)
-        lines = [
-            line for line in start.decode(errors="ignore").splitlines()[:10] if line[:1] != "#"
-        ]
-        headings = (re.split(r'\s*[,;\t|":]\s*', line) + line.split() for line in lines)
-        query = next((x for each in headings if (x := usual_column(each, "query"))), names.query)
-        if query is None or not any(query.casefold() in line.casefold() for line in lines):
+        query = _query_heading(start, names)
+        if query is None:
             tag = next(iter(trec.first_fields(file)[5:]), None)
             return _checked(Listing(file.name, *trec.read(file, role), tag))
         wanted.append(query)
@@ -130,8 +142,7 @@ def from_table(
             swapped = docs and other and usual_column(table.names, other)
             raise InputError(
                 f"There is no {part} column in {name}, "
-                f"which has {listing(map(repr, table.names))}. "
-                f"Name it with `{part}`."
+                f"which has {listing(map(repr, table.names))}. Name it with `{part}`."
                 + (" Or the arguments are in the wrong order: qrels come first." if swapped else "")
             )
         return found

@@ -71,8 +71,7 @@ def check_overlap(labels: Labels, given: Sequence[Label] | None) -> None:
         if fractions and not any(isinstance(label, float) for label in true):
             raise InputError(
                 f"The predictions hold fractions such as {fractions[0]}, and the truth does not. "
-                "If "
-                "they are scores, pass them as `score`."
+                "If they are scores, pass them as `score`."
             )
         kinds = {isinstance(labels.classes[at], str) for at in np.flatnonzero(truth | said)}
         codings = [{labels.classes[at] for at in np.flatnonzero(side)} for side in (truth, said)]

@@ -136,7 +136,8 @@ def _positions(sheet: Sheet, wanted: Sequence[Wanted]) -> list[int]:
 
 def _needed(sheet: Sheet, at: Sequence[int], numeric: Collection[int] = ()) -> pl.LazyFrame:
     frame = sheet.scan(numeric)
-    extra = [OVERFLOW] if OVERFLOW in frame.collect_schema() else []
+    surplus = pl.col(OVERFLOW).str.strip_chars() != ""
+    extra = [surplus] if OVERFLOW in frame.collect_schema() else []
     return frame.select(*map(str, dict.fromkeys(at)), *extra)
 
 
@@ -178,13 +179,14 @@ def _cleaned(
     def place(row: int) -> str:
         return sheet.place(start + (row if kept is None else kept[row]))
 
-    if OVERFLOW in batch.columns and batch[OVERFLOW].null_count() < batch.height:
-        surplus = (batch[OVERFLOW].str.strip_chars() != "").arg_true()
-        if not surplus.is_empty():
+    if OVERFLOW in batch.columns:
+        if batch[OVERFLOW].any():
             raise InputError(
-                f"There are more cells than headings in {place(surplus[0])}. If a cell holds the "
-                "separator, as a decimal comma does, put it in quotation marks."
+                f"There are more cells than headings in {place(batch[OVERFLOW].arg_true()[0])}. "
+                "If a "
+                "cell holds the separator, as a decimal comma does, put it in quotation marks."
             )
+        batch = batch.drop(OVERFLOW)
     if sheet.typed_by_hand and batch[str(at[-1])].null_count() + _spaces(batch[str(at[-1])]):
         blank = pl.all_horizontal(pl.all().cast(pl.String).str.strip_chars().fill_null("") == "")
         if batch.select(blank.any()).item():  # It is an empty row only if the other cells are too.

@@ -8,7 +8,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from rocsweep.core.errors import InputError, nearest
-from rocsweep.metrics import CATALOGUES
+from rocsweep.metrics import CATALOGUES, Metric
 from rocsweep.output.formats import markdown_table
 
 _KINDS = {"classes": "several classes", "labels": "several labels", "ranking": "rankings"}
@@ -23,35 +23,33 @@ _INTRODUCTIONS = {
 }
 
 
+def _declared_for(name: str) -> list[Metric]:
+    """What the name means in each task."""
+    found = [metric for catalogue in CATALOGUES.values() if (metric := catalogue.get(name))]
+    if not found:
+        known = [
+            each for catalogue in CATALOGUES.values() for m in catalogue for each in m.examples
+        ]
+        raise InputError(f"There is no metric {name!r}.{nearest(name, known)}")
+    return found
+
+
 def entries(names: Sequence[str] = ()) -> pl.DataFrame:
     """Every metric, or those named. Numbers in a name are examples: any others work too."""
-    rows, known, found = [], [], set()
-    for task, catalogue in CATALOGUES.items():
-        asked = {name: each for name in names if (each := catalogue.get(name))}
-        found |= set(asked)
-        for metric in catalogue:
-            name, *aliases = metric.examples
-            known += metric.examples
-            if not names or any(
-                each.definition.startswith(metric.definition)
-                and (not each.average or "_m" in each.key or "_w" in each.key)
-                for each in asked.values()
-            ):
-                rows.append(
-                    (
-                        _KINDS.get(task, metric.family),
-                        name,
-                        ", ".join(aliases),
-                        "{:.3g} to {:.3g}".format(*metric.range),
-                        metric.better,
-                        metric.definition,
-                        metric.use,
-                    )
-                )
-    for name in set(names) - found:
-        raise InputError(f"There is no metric {name!r}.{nearest(name, known)}")
+    asked = {getattr(m.formula, "func", m.formula) for name in names for m in _declared_for(name)}
     return pl.DataFrame(
-        rows, ["kind", "name", "aliases", "range", "better", "definition", "use"], orient="row"
+        {
+            "kind": _KINDS.get(task, metric.family),
+            "name": metric.examples[0],
+            "aliases": ", ".join(metric.examples[1:]),
+            "range": "{:.3g} to {:.3g}".format(*metric.range),
+            "better": metric.better,
+            "definition": metric.definition,
+            "use": metric.use,
+        }
+        for task, catalogue in CATALOGUES.items()
+        for metric in catalogue
+        if not names or metric.formula in asked
     )
 
 

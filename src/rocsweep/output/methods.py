@@ -94,8 +94,7 @@ def paragraph(result: Result) -> str:
             f"Runs were evaluated on {read['queries']:,} judged queries with {tool}; "
             "a query missing from a run scored 0.",
             f"Documents graded {read['relevance_level']:g} or more counted as relevant, "
-            f"gain was {read['gain']}, "
-            "and tied scores "
+            f"gain was {read['gain']}, and tied scores "
             f"{ties.get(read['ties'], 'were put in their ' + read['ties'] + ' order')}.",
             f"Runs were cut at rank {read['depth']}." if read["depth"] else "",
             "Unjudged documents were removed." if read["judged_only"] else "",

@@ -47,7 +47,7 @@ def confusion(result: Result, ax: Axes, models: list[str], normalize: str | None
     finish(ax, "Predicted", "Actual", title=title)
 
 
-def forest_rows(result: Result, models: list[str], metric: str | None = None) -> pl.DataFrame:
+def _forest_rows(result: Result, models: list[str], metric: str | None = None) -> pl.DataFrame:
     """One metric for each model and slice or class; for a lone model, its metrics from -1 to 1."""
     rows = result.table.filter(pl.col("model").is_in(models) & pl.col("value").is_finite())
     if result.input["task"] == "ranking" or "rule" in result.input:
@@ -66,20 +66,14 @@ def forest_rows(result: Result, models: list[str], metric: str | None = None) ->
         )
     rows = rows.filter(metric=metric or next(iter(bounded), result.job.metrics[0].name))
     parts = [pl.col("group").fill_null("all")] if sliced else []
-    parts += [
-        pl.col("class"),
-        *(
-            [pl.col("model")]
-            if len(models) > 1 or (not sliced and rows["class"].is_null().all())
-            else []
-        ),
-    ]
+    parts += [pl.col("class")] if rows["class"].is_not_null().any() else []
+    parts += [pl.col("model")] if len(models) > 1 or not parts else []
     return rows.with_columns(label=pl.concat_str(parts, separator=", ", ignore_nulls=True))
 
 
 def forest(result: Result, ax: Axes, models: list[str], metric: str | None = None) -> None:
     """Estimates with their intervals."""
-    rows, title = forest_rows(result, models, metric), ""
+    rows, title = _forest_rows(result, models, metric), ""
     if rows.height > _MOST_ROWS:
         title = f"The {_MOST_ROWS} lowest of {rows.height:,}"
         rows = rows.sort("value").head(_MOST_ROWS)

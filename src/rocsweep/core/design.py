@@ -33,6 +33,11 @@ class Design:
         """What each row adds to a variance, where that differs from its mass."""
         return None if self.weight is None else self.weight * self.mass
 
+    @property
+    def square_or_mass(self) -> Array | None:
+        """What each row adds to a variance, or None if that is 1 for all."""
+        return self.mass if self.square is None else self.square
+
     @cached_property
     def cluster_codes(self) -> Array:
         """Each row's cluster, numbered from 0 within each sample of a batch."""

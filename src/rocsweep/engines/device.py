@@ -54,14 +54,20 @@ def _widened(xp: Any, scores: Any) -> Any:
     return xp.astype(scores, xp.float32) if narrow else scores
 
 
-def _weights(xp: Any, weight: Any) -> Any:
-    """The weights in float64, or None if they need the host's attention."""
-    weight = xp.astype(_vector(xp, weight), xp.float64)
-    return (
-        weight
-        if weight.shape[0] and float(xp.min(weight)) >= 0 and 1e-120 < float(xp.max(weight)) < 1e120
-        else None
-    )
+def _vectors(output: Any, truth: Any, weight: Any) -> tuple[Any, Any, Any, Any] | None:
+    """The namespace, then the three as vectors of one length on the output's device."""
+    if not (_is_numeric(truth) and _is_numeric(weight)):
+        return None
+    xp, arrays = _together(output, truth, weight)
+    output, truth, weight = (each if each is None else _vector(xp, each) for each in arrays)
+    shapes = {tuple(each.shape) for each in (output, truth, weight) if each is not None}
+    if output.ndim != 1 or len(shapes) > 1 or not output.shape[0]:
+        return None
+    if weight is not None:
+        weight = xp.astype(weight, xp.float64)
+        if not (float(xp.min(weight)) >= 0 and 1e-120 < float(xp.max(weight)) < 1e120):
+            return None
+    return xp, output, truth, weight
 
 
 class _Side(NamedTuple):
@@ -154,19 +160,10 @@ def sweep(
     truth: Any, score: Any, positive: Label, weight: Any
 ) -> tuple[Blocks, list[Label]] | None:
     """The sweep, and the names of the negative and the positive class."""
-    if not (_is_numeric(truth) and _is_numeric(weight)) or isinstance(positive, str):
+    if isinstance(positive, str) or (vectors := _vectors(score, truth, weight)) is None:
         return None
-    xp, (scores, labels, given) = _together(score, truth, weight)
-    scores, labels = _widened(xp, _vector(xp, scores)), _vector(xp, labels)
-    weights = None if given is None else _weights(xp, given)
-    shapes = {tuple(each.shape) for each in (scores, labels, weights) if each is not None}
-    if (
-        scores.ndim != 1
-        or len(shapes) > 1
-        or not scores.shape[0]
-        or (given is None) != (weights is None)
-    ):
-        return None
+    xp, scores, labels, weights = vectors
+    scores = _widened(xp, scores)
     name = 1 if positive is None else positive
     classes: list[Label]
     if labels.dtype == xp.bool:
@@ -190,19 +187,10 @@ def sweep(
 
 def cells(truth: Any, predicted: Any, weight: Any) -> tuple[Array, Array, Array] | None:
     """The distinct pairs of true and predicted label, and the tally of each."""
-    if not (_is_numeric(truth) and _is_numeric(weight)):
+    if (vectors := _vectors(predicted, truth, weight)) is None:
         return None
-    xp, (said, actual, given) = _together(predicted, truth, weight)
-    both = [_vector(xp, each) for each in (actual, said)]
-    weights = None if given is None else _weights(xp, given)
-    shapes = {tuple(each.shape) for each in (*both, weights) if each is not None}
-    if (
-        both[0].ndim != 1
-        or len(shapes) > 1
-        or not both[0].shape[0]
-        or (given is None) != (weights is None)
-    ):
-        return None
+    xp, said, actual, weights = vectors
+    both = (actual, said)
     whole = [xp.astype(each, xp.int64) for each in both]
     if not all(bool(xp.all(xp.astype(a, b.dtype) == b)) for a, b in zip(whole, both, strict=True)):
         return None

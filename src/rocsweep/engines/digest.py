@@ -15,7 +15,7 @@ from rocsweep.core.ordering import rows_by_group
 from rocsweep.core.scores import Scores, extent
 from rocsweep.core.types import Array, Label, Numbers
 from rocsweep.engines.ranges import Run
-from rocsweep.inputs.codes import factorise
+from rocsweep.inputs.codes import combined
 from rocsweep.inputs.labels import Labels
 from rocsweep.inputs.numbers import reversed_scores
 from rocsweep.inputs.roles import Gathered, Roles
@@ -55,16 +55,6 @@ class Digest:
             )
 
 
-def _combined(parts: list[tuple[Array, list[Label]]]) -> tuple[Array, list[Cell]]:
-    codes, cells = parts[0][0], [(label,) for label in parts[0][1]]
-    for more, labels in parts[1:]:
-        codes, pairs = factorise(codes.astype(np.int64) * len(labels) + more)
-        cells = [
-            (*cells[pair // len(labels)], labels[pair % len(labels)]) for pair in pairs.tolist()
-        ]
-    return codes, cells  # type: ignore[return-value,unused-ignore]
-
-
 def _columns(labels: Labels) -> Iterator[tuple[Array, list[Label]]]:
     """Each column's codes, with a prediction that its model lacks as the label None."""
     for codes, missing in zip(labels.codes, labels.missing, strict=True):
@@ -94,11 +84,11 @@ def digest(found: Gathered, roles: Roles) -> tuple[Digest, list[tuple[str, Cell,
             [g.take(kept) for g in groups],
             design.take(kept),
         )
-    codes, cells = _combined([*_columns(labels), *((g.codes[0], g.classes) for g in groups)])
-    summary.check_size(len(cells))
+    columns = [*_columns(labels), *((g.codes[0], g.classes) for g in groups)]
+    codes, cells = combined(columns, summary.check_size)
     summary.notes = {note for each in (labels, *groups) for note in each.notes}
     rows = tally(codes, len(cells))
-    square = design.mass if design.square is None else design.square
+    square = design.square_or_mass
     sums = np.array(
         [
             rows if x is None else tally(codes, len(cells), x)

@@ -62,7 +62,7 @@ class Run(NamedTuple):
                 sums[held] = np.add.reduceat(amounts, edges[:-1][held])
             return sums
 
-        square = design.mass if design.square is None else design.square
+        square = design.square_or_mass
         return edges, np.array([total(design.mass), total(square), total(design.count)])
 
 
@@ -101,9 +101,8 @@ class Layout(NamedTuple):
     """The ranges of one sweep, lowest first, and their tallies."""
 
     bounds: Array
-    tallies: (
-        Array  # by class (positives first), then by mass, squared weight and cases, then by range
-    )
+    # By class (positives first), then by mass, squared weight and cases, then by range.
+    tallies: Array
 
     @property
     def totals(self) -> Totals:

@@ -151,7 +151,11 @@ class Accumulator:
         """The result so far. The arguments are those of `evaluate`."""
         if not self._rows:
             raise InputError("The accumulator has no rows yet. Call `update` first.")
-        inference = Inference(None if interval == "none" else interval, level, replicates, seed)
+        inference = Inference(interval, level, replicates, seed)
+        if self._sketch is not None and interval == "bootstrap":
+            raise InputError(
+                "The bootstrap needs the rows, and these are binned. Use the default interval."
+            )
         threshold = held_threshold(self._threshold, self._low, self._high, lower=False)
         facts = {
             "task": "binary",

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rocsweep.core.errors import InputError
 from rocsweep.core.types import Label
 from rocsweep.evaluation import gate
 from rocsweep.evaluation.assemble import assemble, measure_all, pairs_of
@@ -89,7 +88,7 @@ def evaluate(
     >>> round(result["auc"].value, 3), result["specificity"].value
     (0.833, 0.5)
     """
-    inference = Inference(None if interval == "none" else interval, level, replicates, seed)
+    inference = Inference(interval, level, replicates, seed)
     check_names(metrics, "classes", "labels")
     roles = Roles(
         truth=truth, score=score, predicted=predicted, probabilities=probabilities, classes=classes,
@@ -111,10 +110,6 @@ def judged(
     baseline: str | None,
     rules: Mapping[str, Mapping[str, float] | None],
 ) -> Result:
-    if study.facts.get("engine") == "bins" and inference.interval == "bootstrap":
-        raise InputError(
-            "The bootstrap needs the rows, and these are binned. Use the default interval."
-        )
     bars = gate.bars(CATALOGUES[study.task], **rules)
     chosen = choose(study, metrics, preset, [bar.metric for bar in bars])
     job = prepared(Job(study, chosen, inference, pairs_of(study, baseline, bars)))

@@ -91,9 +91,7 @@ def rank(
         raise InputError(
             f"The {interval} interval is not for rankings. Choose auto, bootstrap or none."
         )
-    inference = Inference(
-        None if interval == "none" else interval, level, replicates, seed, test != "t"
-    )
+    inference = Inference(interval, level, replicates, seed, test != "t")
     check_names(metrics, "ranking")
     bars = gate.bars(RANKINGS, at_least=at_least, at_most=at_most, no_worse=no_worse)
     rules = Rules(relevance_level, depth, judged_only, gain, ties or "trec")

@@ -82,7 +82,7 @@ def threshold(
     >>> result["threshold"].value
     3.0
     """
-    inference = Inference(None if interval == "none" else interval, level, replicates, seed)
+    inference = Inference(interval, level, replicates, seed)
     check_names(metrics, "binary")
     prices = {"fp_cost": fp_cost, "fn_cost": fn_cost}
     roles = Roles(

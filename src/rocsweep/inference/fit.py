@@ -29,6 +29,8 @@ class Inference:
     randomise: bool = False  # test paired differences by flipping their signs
 
     def __post_init__(self) -> None:
+        if self.interval == "none":  # as the command line spells it
+            object.__setattr__(self, "interval", None)
         if self.interval is not None and self.interval not in METHODS:
             raise InputError(
                 f"There is no interval method {self.interval!r}. "

@@ -13,6 +13,7 @@ from rocsweep.core.design import Design
 from rocsweep.core.ordering import pick
 from rocsweep.core.types import Array, Numbers
 from rocsweep.inference.fit import Error
+from rocsweep.inference.tables import class_sizes
 from rocsweep.metrics import Metric
 from rocsweep.metrics.averages import Average
 
@@ -38,15 +39,15 @@ def covariance(influences: Sequence[Array], design: Design, truth: Array | None 
     or, with clusters, that of Obuchowski (1997), Biometrics 53:567.
     """
     if design.cluster is None:
-        weight = design.mass if design.square is None else design.square
+        weight = design.square_or_mass
         factors = None
         if truth is not None:
-            counts, squares = (tabulate(truth, truth, x) for x in (design.mass, weight))
-            factors = unbiased(
-                np.stack(
-                    [counts.tn / squares.tn * counts.tn, counts.tp / squares.tp * counts.tp], -1
-                )
+            sizes = class_sizes(
+                *(tabulate(truth, truth, x).floats() for x in (design.mass, weight))
             )
+            factors = unbiased(
+                np.stack(sizes[::-1], -1)
+            )  # negatives first, as the truth indexes it
 
         def products(rows: slice) -> Numbers:
             stacked = np.stack([each[..., rows] for each in influences], axis=-2)

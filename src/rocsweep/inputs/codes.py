@@ -1,6 +1,6 @@
 """Numbers the distinct values of an array, without sorting its rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -87,6 +87,23 @@ def factorise_objects(values: Sequence[Any] | Array) -> tuple[Array, list[Any]]:
     if len(position) <= 256:
         return np.frombuffer(bytes(map(position.__getitem__, items)), np.uint8), list(position)
     return np.fromiter(map(position.__getitem__, items), np.intp, len(items)), list(position)
+
+
+def combined(
+    parts: Sequence[tuple[Array, Sequence[Any]]], check_size: Callable[[int], None]
+) -> tuple[Array, list[tuple[Any, ...]]]:
+    """Number the combinations that occur in several columns, each given as codes and levels.
+
+    `check_size` can refuse a number of combinations before they are listed.
+    """
+    codes = parts[0][0]
+    found: list[tuple[Any, ...]] = [(level,) for level in parts[0][1]]
+    check_size(len(found))
+    for more, levels in parts[1:]:
+        codes, pairs = factorise(codes.astype(np.int64) * len(levels) + more)
+        check_size(len(pairs))
+        found = [(*found[at // len(levels)], levels[at % len(levels)]) for at in pairs.tolist()]
+    return codes, found
 
 
 def recode(codes: Array, table: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from rocsweep.core.errors import InputError
 from rocsweep.core.types import Array
-from rocsweep.inputs.codes import factorise, recode
+from rocsweep.inputs.codes import combined, factorise, recode
 from rocsweep.inputs.columns import Column
 from rocsweep.inputs.labels import MISSING_TEXT, Labels
 
@@ -31,15 +31,14 @@ def grouping(role: str, parts: Sequence[Labels], *, titled: bool) -> Grouping:
         [f"{name}={label}" if titled else str(label) for label in part.classes]
         for name, part in zip(names, parts, strict=True)
     ]
-    codes, labels = parts[0].codes[0], texts[0]
-    for part, more in zip(parts[1:], texts[1:], strict=True):
-        codes, pairs = factorise(codes.astype(np.int64) * len(more) + part.codes[0])
-        if len(pairs) > MOST_GROUPS:
+
+    def check_size(groups: int) -> None:
+        if groups > MOST_GROUPS:
             raise InputError(f"`{role}` makes more than {MOST_GROUPS:,} groups. Use fewer columns.")
-        labels = [
-            f"{labels[pair // len(more)]}, {more[pair % len(more)]}" for pair in pairs.tolist()
-        ]
-    return Grouping(role, ", ".join(names), codes, labels)
+
+    columns = [(part.codes[0], own) for part, own in zip(parts, texts, strict=True)]
+    codes, labels = combined(columns, check_size)
+    return Grouping(role, ", ".join(names), codes, list(map(", ".join, labels)))
 
 
 def clusters(column: Column) -> tuple[Array, Array | None]:

@@ -1,4 +1,5 @@
 import tracemalloc
+from math import erfc
 
 import numpy as np
 import pandas as pd
@@ -131,9 +132,9 @@ def test_models_of_several_classes_are_compared_and_gated():
     )
     first = result.comparisons.row(0, named=True)
     assert (first["method"], first["difference"], first["p"]) == (
-        "mcnemar",
+        "tango",
         close(0.2),
-        pytest.approx(2 * 0.5**60),
+        pytest.approx(erfc(30**0.5)),  # McNemar's chi-squared of 60 cases, all won
     )
     assert [check.status for check in result.gate.checks] == ["pass"] * 4
 

@@ -62,13 +62,12 @@ def saved(truth, predicted, amount="amount (EUR)"):
     return predicted * np.where(truth, amount, -4)
 
 
-def test_the_example_gets_the_interval_of_a_mean():
+def test_the_example_gets_the_error_of_a_mean():
     each = np.where(SCORE >= 0.5, np.where(TRUTH, 5, -1), 0)
     found = rs.evaluate(truth=TRUTH, score=SCORE, metrics=[profit])["profit"]
     reach = stats.norm.ppf(0.975) * each.std() / 20
-    assert [found.value, found.low, found.high] == close(
-        [each.mean(), each.mean() - reach, each.mean() + reach], 1e-7
-    )
+    assert [found.value, found.se] == close([each.mean(), each.std() / 20], 1e-7)
+    assert found.high - found.low == pytest.approx(2 * reach, rel=0.01)
 
 
 @pytest.mark.parametrize("design", DESIGNS, ids=str)

@@ -126,10 +126,15 @@ def test_too_few_cases_for_the_confidence_says_how_many_more():
         )
 
 
-def test_plans_follow_buderer():
+def test_a_plan_is_the_least_size_at_which_wilsons_interval_is_narrow_enough():
+    from statsmodels.stats.proportion import proportion_confint
+
     plan = rs.plan(sensitivity=0.9, specificity=0.8, margin=0.05, prevalence=0.2)
-    assert plan.unrounded["positives"] == close(1.959963984540054**2 * 0.09 / 0.0025)
-    assert (plan.positives, plan.negatives, plan.total) == (139, 554, 693)
+    sizes = np.array([plan.positives - 1, plan.positives])
+    low, high = proportion_confint(0.9 * sizes, sizes, method="wilson")
+    assert (high - low <= 0.1).tolist() == [False, True]
+    assert plan.negatives == np.ceil(4 * plan.unrounded["positives"])
+    assert plan.textbook["positives"] == close(1.959963984540054**2 * 0.09 / 0.0025)
 
 
 def test_a_plan_for_an_auc_gives_about_that_margin():

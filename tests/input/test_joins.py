@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from math import erfc
 
 import numpy as np
 import pandas as pd
@@ -180,7 +181,11 @@ def test_logs_of_marks_are_joined_and_compared_by_mcnemars_test(saved):
     result = rs.evaluate(files, id="doc_id", correct="metrics.em")
     same = rs.evaluate(truth=[1] * 40, predicted=marks, metrics="accuracy")
     assert numbers(result) == close(numbers(same))
-    assert result.comparisons["method", "p"].rows() == [("mcnemar", close(2 * 79 / 4096))]
+    assert result.comparisons["method", "p"].rows() == [
+        ("tango", close(erfc((8**2 / 12 / 2) ** 0.5)))
+    ]
+    exact = rs.evaluate(files, id="doc_id", correct="metrics.em", interval="exact")
+    assert exact.comparisons["method", "p"].rows() == [("mcnemar", close(2 * 79 / 4096))]
 
 
 LABELS, SAID = ["cat", "not cat", "dog", "cat"], ["cat", "dog", "dog", "cat"]

@@ -16,7 +16,7 @@ MISTAKES = [
     'Proportion("hello", of=1, undefined="")',
     'metric("x", better="lowr")',
     'metric("x", rnage=(0, 1))',
-    'SamplingError(1, 1, None, "logt")',
+    'SamplingError(1, 1, "logit")',
     "next(iter(result.estimates)).vlaue",
     "rocsweep.evaluate(truht=[0, 1])",
     "rocsweep.evalute",

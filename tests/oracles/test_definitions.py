@@ -106,10 +106,13 @@ def test_probability_metrics_match_scikit_learn_and_statsmodels(seed):
         sum(abs((truth - p)[bins == b].sum()) for b in range(10)) / 500
     )
     logit, family = special.logit(p), sm.families.Binomial()
-    slope = sm.GLM(truth, sm.add_constant(logit), family).fit(cov_type="HC0", tol=1e-13)
-    shift = sm.GLM(truth, np.ones(500), family, offset=logit).fit(cov_type="HC0", tol=1e-13)
+    slope = sm.GLM(truth, sm.add_constant(logit), family).fit(tol=1e-13)
+    shift = sm.GLM(truth, np.ones(500), family, offset=logit).fit(tol=1e-13)
     for name, fit in (("calibration_slope", slope), ("calibration_intercept", shift)):
-        assert [result[name].value, result[name].se] == close([fit.params[-1], fit.bse[-1]], 1e-6)
+        each = fit.model.score_obs(fit.params) @ np.linalg.inv(fit.model.hessian(fit.params))
+        left_out = each[:, -1] / (1 - fit.get_hat_matrix_diag())  # as in the HC3 variance
+        known = [fit.params[-1], np.linalg.norm(left_out)]
+        assert [result[name].value, result[name].se] == close(known, 1e-6)
 
 
 @pytest.mark.parametrize("factor", [0.05, 5, 12])

@@ -47,11 +47,15 @@ def test_asah_areas(asah, expected, marker):
     narrower = asah(score=marker, interval="delong", level=0.9)["auc"]
     assert [narrower.low, narrower.high] == close(known["delong_ci90"])
     resampled = asah(score=marker, interval="bootstrap", replicates=20_000, metrics="auc")["auc"]
-    assert [resampled.low, resampled.high] == pytest.approx(known["bootstrap_ci95"], abs=0.006)
+    # pROC's percentiles are not corrected for skew, and so lie a little higher.
+    assert [resampled.low, resampled.high] == pytest.approx(known["bootstrap_ci95"], abs=0.02)
+    assert resampled.se**2 == pytest.approx(result["auc"].se ** 2, rel=0.05)
 
 
 def test_asah_paired_tests(asah, expected):
-    for row in asah(score=MARKERS, metrics="auc").comparisons.iter_rows(named=True):
+    for row in asah(score=MARKERS, metrics="auc", interval="delong").comparisons.iter_rows(
+        named=True
+    ):
         known = expected("asah")["paired"][f"{row['a']}_vs_{row['b']}"]
         assert [row[x] for x in ("difference", "p", "low", "high")] == close(
             [known["diff"], known["p"], *known["ci95"]]
@@ -62,7 +66,7 @@ def test_the_verdict_is_a_plain_sentence(asah):
     sentence = (
         "s100b is ahead of ndka by 0.119 AUC (-0.049 to 0.288): not distinguishable on these data."
     )
-    assert asah(score=MARKERS[:2]).notes[0] == sentence
+    assert asah(score=MARKERS[:2], interval="delong").notes[0] == sentence
 
 
 def test_asah_slices_and_their_unpaired_test(asah, expected):
@@ -111,7 +115,7 @@ def test_asah_thresholds(reference, expected, marker, goal):
 def test_sample_sizes(expected):
     for known in expected("asah")["sample_size"]:
         plan = rs.plan(auc=known["auc"], power=known["power"], ratio=known["kappa"])
-        assert plan.unrounded == close(
+        assert plan.textbook == close(
             {"positives": known["n_cases"], "negatives": known["n_controls"]}
         )
 

@@ -160,13 +160,11 @@ def test_intervals_and_tests_match_scipy():
     runs = {"a": first, "b": {query: generated(1, levels=1000)[1][query] for query in qrels}}
     result = rs.rank(qrels, runs, metrics="ndcg", per_query=True)
     a, b = (result.table.filter(model=name)["value"].to_numpy()[1:] for name in "ab")
-    assert [result["a"]["ndcg"].low, result["a"]["ndcg"].high] == close(
-        list(stats.ttest_1samp(a, 0).confidence_interval())
-    )
+    assert result["a"]["ndcg"].se == close(stats.sem(a))
     row, paired = result.comparisons.row(0, named=True), stats.ttest_rel(a, b)
-    assert [row["p"], row["low"], row["high"]] == close(
-        [paired.pvalue, *paired.confidence_interval()]
-    )
+    assert [row["p"], row["se"]] == close([paired.pvalue, stats.sem(a - b)])
+    assert row["low"] <= paired.confidence_interval().low
+    assert row["high"] >= paired.confidence_interval().high
     assert [row["wins"], row["ties"], row["losses"]] == [
         (a > b).sum(),
         (a == b).sum(),

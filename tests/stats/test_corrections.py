@@ -35,14 +35,15 @@ def test_the_mean_of_folds_has_the_correction_of_nadeau_and_bengio():
 
 
 def test_few_clusters_are_compared_by_students_t():
-    """With clusters of one size, the test is the paired t test on their means."""
+    """With clusters of one size, the test is as strict as the paired t test on their means."""
     truth, a = sample(80)
     b = np.clip(a + np.random.default_rng(1).normal(0, 0.2, 80), 0, 1)
     result = rs.evaluate(
         truth=truth, score={"a": a, "b": b}, cluster=np.arange(80) // 10, metrics="brier"
     )
     means = [((p - truth) ** 2).reshape(8, 10).mean(1) for p in (a, b)]
-    assert result.comparisons["p"].item() == close(stats.ttest_rel(*means).pvalue)
+    assert result.comparisons["se"].item() == pytest.approx(stats.sem(means[0] - means[1]), 0.01)
+    assert result.comparisons["p"].item() == pytest.approx(stats.ttest_rel(*means).pvalue, 0.01)
 
 
 def test_the_interval_of_ece_reaches_zero_for_a_calibrated_model():

@@ -8,7 +8,7 @@ from support import MIDPOINT_PRECISION, names, sample
 from rocsweep.core.design import SamplingDesign
 from rocsweep.core.scores import Scores
 from rocsweep.metrics import BINARY, CLASSES, LABELS, RANKINGS
-from rocsweep.metrics.kinds import PointMetric
+from rocsweep.metrics.kinds import CountMetric, OneVsRestMetric, PointMetric, PooledMetric
 from rocsweep.samples.binary import BinaryColumns, BinarySample
 from rocsweep.samples.multiclass import ClassSample
 from rocsweep.samples.multilabel import LabelSample
@@ -24,6 +24,12 @@ AVERAGED = [
 POINTS = [name for name in names() if isinstance(BINARY[name], PointMetric)]
 
 
+def finite(metric):
+    if isinstance(metric, OneVsRestMetric):
+        return metric.averaging == "macro" and isinstance(metric.base, CountMetric)
+    return isinstance(metric, PooledMetric) and metric.classes_alike
+
+
 def influence_and_jackknife(model, metric, share=1e-6):
     """Each row's influence, and the change per case when a `share` of that row is left out."""
     rows = len(model.strata)
@@ -31,13 +37,21 @@ def influence_and_jackknife(model, metric, share=1e-6):
     (found,) = whole.estimate([metric], Detail.INFLUENCE)
     less = model.under(SamplingDesign(model.design.weight, 1 - share * np.eye(rows)))
     changes = (found.value - less.estimate([metric], Detail.VALUE)[0].value) / share
+    if metric.name.startswith("calibration") or finite(metric):
+        # These follow the change from leaving out a whole row, and not the slope.
+        less = model.under(SamplingDesign(model.design.weight, 1 - np.eye(rows)))
+        whole_row = found.value - less.estimate([metric], Detail.VALUE)[0].value
+        weight = 1 if model.design.weight is None else model.design.weight
+        own, whole_row = found.error.influence() * weight, whole_row - whole_row.mean()
+        assert np.linalg.norm(own) == pytest.approx(np.linalg.norm(whole_row), rel=0.07)
+        return own, whole_row, 0.25
     weight = 1 if model.design.weight is None else model.design.weight
     changes -= weight * changes.sum() / np.sum(weight * np.ones(rows))  # The total is fixed.
     return found.error.influence() * weight, changes
 
 
-def agree(influence, jackknife):
-    return influence == pytest.approx(jackknife, abs=1e-4 * np.abs(jackknife).max() + 1e-9)
+def agree(influence, jackknife, tolerance=1e-4):
+    return influence == pytest.approx(jackknife, abs=tolerance * np.abs(jackknife).max() + 1e-9)
 
 
 @pytest.mark.parametrize("design", ["plain", "weighted", "restated"])

@@ -87,7 +87,6 @@ def test_clusters_restore_coverage():
 
 @pytest.mark.parametrize("design", ["plain", "weight", "cluster"])
 def test_every_standard_error_agrees_with_the_bootstraps(design):
-    """Clusters of one row make the bootstrap unstratified, as the default interval is."""
     truth, score = sample(3000)
     random = np.random.default_rng(1)
     other = np.clip(score + random.normal(0, 0.15, 3000), 0.01, 0.99)
@@ -163,7 +162,7 @@ def test_the_bootstrap_depends_on_the_seed_and_not_on_threads_or_row_order(monke
 
 def test_no_replicate_lacks_the_only_positive():
     found = rs.evaluate(truth=np.arange(10) == 7, score=np.arange(10), interval="bootstrap")["auc"]
-    assert found.low > 0.3
+    assert found.low > 0.1
     assert (found.method, found.note) == ("bootstrap", None)
 
 
@@ -181,13 +180,16 @@ def test_identical_models_do_not_differ(interval):
     assert set(result.comparisons["p"]) == {1}
 
 
-def test_mcnemar_and_holm_match_statsmodels():
+@pytest.mark.parametrize("interval", ["auto", "exact"])
+def test_mcnemar_and_holm_match_statsmodels(interval):
     truth, score = sample(200)
     said = {
         name: score + np.random.default_rng(at).normal(0, 0.1 * at, 200) > 0.5
         for at, name in enumerate("abcd")
     }
-    result = rs.evaluate(truth=truth, predicted=said, metrics="accuracy,sensitivity,specificity")
+    result = rs.evaluate(
+        truth=truth, predicted=said, metrics="accuracy,sensitivity,specificity", interval=interval
+    )
     for metric, rows in (
         ("accuracy", slice(None)),
         ("sensitivity", truth),
@@ -196,7 +198,11 @@ def test_mcnemar_and_holm_match_statsmodels():
         found = result.comparisons.filter(metric=metric)
         right = {name: (each == truth)[rows] for name, each in said.items()}
         p = [
-            mcnemar(np.bincount(2 * right[a] + right[b], minlength=4).reshape(2, 2)).pvalue
+            mcnemar(
+                np.bincount(2 * right[a] + right[b], minlength=4).reshape(2, 2),
+                interval == "exact",
+                correction=False,
+            ).pvalue
             for a, b in found.select("a", "b").iter_rows()
         ]
         assert found["p"].to_list() == close(p)

@@ -1,5 +1,6 @@
 """Turns measured rows into a result."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -43,6 +44,7 @@ def conclude(
         baseline=analysis.baseline,
         randomised=analysis.randomise,
         rule=rule,
+        headline=_headline(analysis, estimates),
         caveats=tuple(caveats),
         with_failures=dict(_with_failures(analysis)),
         gate=judge(
@@ -50,6 +52,16 @@ def conclude(
         ),
         curves=_curves(analysis, options, estimates),
     )
+
+
+def _headline(analysis: Analysis, estimates: EstimateTable) -> str | None:
+    """The first metric with a better side that two models have a value of or, failing that, one."""
+    if analysis.headline is not None:
+        return analysis.headline
+    overall = estimates.overall
+    defined = Counter(overall.where(~np.isnan(overall.columns["value"])).columns["metric"].tolist())
+    judging = [each.name for each in analysis.metrics if each.better and defined[each.name]]
+    return max(judging, key=lambda name: min(defined[name], 2), default=None)
 
 
 def _summary(sample: Sample, read: Description) -> ModelSummary:

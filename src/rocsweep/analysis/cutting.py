@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from rocsweep.analysis.setup import Analysis
 from rocsweep.core.errors import InputError, listing
 from rocsweep.core.note import Note
-from rocsweep.core.types import Array
+from rocsweep.metrics import Metric
 from rocsweep.metrics.kinds import Need
 from rocsweep.results import wording
 from rocsweep.results.table import THRESHOLD, Part, Place, ResultRows
@@ -16,8 +17,9 @@ from rocsweep.samples import cutoffs
 from rocsweep.samples.binary import BinarySample
 from rocsweep.samples.cutoffs import Goal
 from rocsweep.samples.sample import Detail
-from rocsweep.stats.bootstrap import percentiles
+from rocsweep.stats.differences import SIDES
 from rocsweep.stats.intervals import NO_INTERVAL, Interval, interval
+from rocsweep.stats.percentiles import moment, quantiles
 from rocsweep.stats.statistic import Undefined
 
 OUT_OF_BAG = "out-of-bag"
@@ -92,42 +94,73 @@ def _attainable(sample: BinarySample, goal: Goal) -> str:
     return f"{goal.metric.name} is undefined at all that do."
 
 
+class Replayed(NamedTuple):
+    """The choice of one model's threshold, made again on each bootstrap replicate."""
+
+    metrics: Sequence[Metric]  # those that depend on it
+    found: cutoffs.OutOfBag
+
+    @classmethod
+    def of(cls, analysis: Analysis, sample: BinarySample, goal: Goal) -> "Replayed":
+        metrics = [each for each in analysis.metrics if Need.DECISIONS in each.needs]
+        return cls(metrics, cutoffs.out_of_bag(sample, goal, metrics, analysis.options))
+
+    @np.errstate(all="ignore")
+    def added_variances(self, sample: BinarySample) -> dict[str, float]:
+        """By metric, how much more it varies than it would at a fixed threshold."""
+        fixed = sample.estimate(self.metrics, Detail.ERROR)
+        return {
+            metric.name: float(np.fmax(moment(values, 2) - statistic.error.variance, 0))
+            for metric, values, statistic in zip(
+                self.metrics, self.found.values, fixed, strict=True
+            )
+            if statistic.error is not None
+        }
+
+
+@np.errstate(all="ignore")
 def add_choice(
-    analysis: Analysis, rows: ResultRows, name: str, sample: BinarySample, goal: Goal
+    analysis: Analysis, rows: ResultRows, name: str, sample: BinarySample, replayed: Replayed | None
 ) -> Sequence[Note]:
-    """Add the threshold's row and the out-of-bag rows."""
+    """Add the threshold's row and, if the choice was replayed, the out-of-bag rows."""
     options, at, limits, failed = analysis.options, sample.stated_threshold, NO_INTERVAL, 0
     assert at is not None
-    if options.interval is not None:
-        thresholds = _add_out_of_bag(analysis, rows, name, sample, goal)
-        se, low, high = percentiles(-thresholds if sample.lower else thresholds, options.level)
-        limits = Interval(se, np.fmin(low, at), np.fmax(high, at), "bootstrap")
-        failed = int(np.isnan(thresholds).sum())
+    if replayed is not None:
+        _add_out_of_bag(analysis, rows, name, sample, replayed)
+        drawn = replayed.found.thresholds * (-1 if sample.lower else 1)
+        low, high = quantiles(drawn, (1 + SIDES * options.level) / 2)
+        limits = Interval(
+            np.sqrt(moment(drawn, 2)), np.fmin(low, at), np.fmax(high, at), "percentile"
+        )
+        failed = int(np.isnan(drawn).sum())
     note = None if float(at) == at else Rounded(at)
     rows.add_estimate(Place(-1), name, THRESHOLD, at, sample.cases, limits, threshold=at, note=note)
     return [FailedReplicates(name, failed, options.replicates)] if failed else []
 
 
 def _add_out_of_bag(
-    analysis: Analysis, rows: ResultRows, name: str, sample: BinarySample, goal: Goal
-) -> Array:
-    """Returns each replicate's threshold. Totals get no row, since few cases are left out."""
-    options, place = analysis.options, Place(0.5, Part.OUT_OF_BAG, OUT_OF_BAG)
-    metrics = [each for each in analysis.metrics if Need.DECISIONS in each.needs and not each.total]
-    found, apparent = (
-        cutoffs.out_of_bag(sample, goal, metrics, options),
-        sample.estimate(metrics, Detail.ERROR),
+    analysis: Analysis, rows: ResultRows, name: str, sample: BinarySample, replayed: Replayed
+) -> None:
+    """The apparent interval is stretched by the optimism. Totals get no row: few cases are out."""
+    place, apparent = (
+        Place(0.5, Part.OUT_OF_BAG, OUT_OF_BAG),
+        sample.estimate(replayed.metrics, Detail.ERROR),
     )
-    for metric, statistic, values, value in zip(
-        metrics, apparent, found.values, found.pooled, strict=True
+    for metric, statistic, value in zip(
+        replayed.metrics, apparent, replayed.found.pooled, strict=True
     ):
+        if metric.total:
+            continue
         limits, note = NO_INTERVAL, None
         if np.isnan(value):
             note = Undefined("no row was left out")
-        else:  # Where every replicate is perfect, the apparent interval is the more honest one.
-            usual, drawn = interval(statistic, metric, options), percentiles(values, options.level)
-            low, high = np.fmin(drawn.low, usual.low), np.fmax(drawn.high, usual.high)
-            limits = Interval(drawn.se, np.fmin(low, value), np.fmax(high, value), OUT_OF_BAG)
+        else:
+            usual = interval(statistic, metric, analysis.options)
+            move = np.nan_to_num(value - statistic.value, posinf=0, neginf=0)
+            low, high = np.clip(
+                [usual.low + min(move, 0), usual.high + max(move, 0)], *metric.range
+            )
+            limits = Interval(usual.se, np.minimum(low, value), np.maximum(high, value), OUT_OF_BAG)
         rows.add_estimate(
             place,
             name,
@@ -138,4 +171,3 @@ def _add_out_of_bag(
             threshold=sample.stated_threshold,
             note=note,
         )
-    return found.thresholds

@@ -1,7 +1,7 @@
 """What is to be measured on a dataset, and how."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import combinations
 
 from rocsweep.core.errors import InputError
@@ -22,6 +22,9 @@ class Analysis:
     baseline: str | None = None  # as the dataset spells it
     requirements: Sequence[Requirement] = ()
     randomise: bool = False  # test paired differences by flipping their signs
+    headline: str | None = None  # the metric that decides which is best; by default, the first
+    # By model and metric, the variance that the choice of a threshold on these data adds.
+    added_by_choice: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.baseline is None and any(each.rule == "no_worse" for each in self.requirements):

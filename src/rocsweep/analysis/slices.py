@@ -17,7 +17,8 @@ from rocsweep.results.table import Part, Place, ResultRows
 from rocsweep.samples.dataset import Grouping
 from rocsweep.samples.description import ClassifierInput
 from rocsweep.samples.sample import RowSample, Sample
-from rocsweep.stats import differences
+from rocsweep.stats import unpaired
+from rocsweep.stats.unpaired import Side
 
 
 def measure_all(analysis: Analysis) -> ResultRows:
@@ -121,11 +122,9 @@ def _compare_groups(
     pairs = list(combinations(range(len(samples)), 2))
     for at, metric in enumerate(metrics):
         sides = [
-            differences.Side(own[at], x.cases, x.design if isinstance(x, RowSample) else None)
+            Side(own[at], x.cases, (x.design, x.strata) if isinstance(x, RowSample) else None)
             for x, own in zip(samples, statistics, strict=True)
         ]
-        found = [
-            differences.unpaired(sides[a], sides[b], metric, analysis.options) for a, b in pairs
-        ]
-        for (a, b), each, p in zip(pairs, found, differences.adjusted(found), strict=True):
-            rows.add_comparison(place, (labels[a], labels[b]), metric.name, each, p, model=model)
+        for a, b in pairs:
+            found = unpaired.compare(sides[a], sides[b], metric, analysis.options)
+            rows.add_comparison(place, (labels[a], labels[b]), metric.name, found, model=model)

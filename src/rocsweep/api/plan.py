@@ -18,6 +18,7 @@ class Plan:
     total: int | None
     unrounded: dict[str, float]
     method: str
+    textbook: dict[str, float]  # by the usual formula, which assumes a symmetric interval
     notes: list[str]
 
     def to_dict(self) -> Record:
@@ -61,7 +62,7 @@ def plan(
         The positives, negatives and cases in all that are needed.
 
     >>> plan(sensitivity=0.9, margin=0.05).positives
-    139
+    141
     """
     rates = {"sensitivity": sensitivity, "specificity": specificity}
     shares = {
@@ -90,7 +91,7 @@ def plan(
     ratio = (1 - prevalence) / prevalence if prevalence else ratio
     sure, notes = f"with {level * 100:g}% confidence", []
     if auc is not None:
-        ratio, method = ratio or 1, "obuchowski"
+        ratio, method, author = ratio or 1, "delong-score", "Obuchowski"
         if margin is not None:
             aim = f"estimate an AUC of {auc:g} within {margin:g} {sure}"
             sizes = {"positives": planning.for_auc_margin(auc, margin, ratio, level)}
@@ -101,23 +102,38 @@ def plan(
         else:
             aim = f"show that an AUC of {auc:g} is above chance, with {power * 100:g}% power"
             sizes = {"positives": planning.for_auc_power(auc, power, ratio, level)}
+        textbook = {"positives": planning.obuchowski(auc, margin, power or 0, ratio, level)}
+        notes.append(
+            "That allows for one class's scores being up to twice as spread as the other's."
+        )
     else:
         assert margin is not None
         expected = " and ".join(f"a {name} of {rate:g}" for name, rate in given.items())
         aim = f"estimate {expected} within {margin:g} {sure}"
-        classes, method = {"sensitivity": "positives", "specificity": "negatives"}, "buderer"
+        classes = {"sensitivity": "positives", "specificity": "negatives"}
+        method, author = "wilson", "Buderer"
+        textbook = {classes[x]: planning.buderer(rate, margin, level) for x, rate in given.items()}
         sizes = {
             classes[x]: planning.for_proportion(rate, margin, level) for x, rate in given.items()
         }
         if any(sizes[classes[x]] * min(rate, 1 - rate) < 5 for x, rate in given.items()):
-            notes.append(
-                "Fewer than 5 mistakes are expected, so the interval will be lopsided and wider."
-            )
-    if ratio is not None:
-        least = max(sizes.get("positives", 0), sizes.get("negatives", 0) / ratio)
-        sizes = {"positives": least, "negatives": least * ratio}
+            notes.append("Fewer than 5 mistakes are expected, so the interval will be lopsided.")
+    sizes, textbook = _in_ratio(sizes, ratio), _in_ratio(textbook, ratio)
+    usual = " and ".join(counted(_whole(n), name[:-1]) for name, n in textbook.items())
+    notes.append(f"{author}'s formula, which assumes a symmetric interval, gives {usual}.")
     positives, negatives = (
-        ceil(sizes[x] - 1e-9) if x in sizes else None for x in ("positives", "negatives")
+        _whole(sizes[x]) if x in sizes else None for x in ("positives", "negatives")
     )
     total = positives + negatives if positives and negatives else None
-    return Plan(aim, positives, negatives, total, sizes, method, notes)
+    return Plan(aim, positives, negatives, total, sizes, method, textbook, notes)
+
+
+def _in_ratio(sizes: dict[str, float], ratio: float | None) -> dict[str, float]:
+    if ratio is None:
+        return sizes
+    least = max(sizes.get("positives", 0), sizes.get("negatives", 0) / ratio)
+    return {"positives": least, "negatives": least * ratio}
+
+
+def _whole(size: float) -> int:
+    return ceil(size - 1e-9)

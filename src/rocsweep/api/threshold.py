@@ -7,7 +7,7 @@ import numpy as np
 
 from rocsweep.analysis.choice import Asked, choose
 from rocsweep.analysis.conclusion import conclude
-from rocsweep.analysis.cutting import add_choice, cut
+from rocsweep.analysis.cutting import Replayed, add_choice, cut
 from rocsweep.analysis.goals import GoalOptions, Rule, for_sample, goal_of
 from rocsweep.analysis.setup import Analysis, baseline_of
 from rocsweep.analysis.slices import measure_all
@@ -84,12 +84,21 @@ def threshold(options: ThresholdOptions) -> Result:
         for each in (goal.metric, *(x.metric for own in goals.values() for x in own.constraints))
     }
     unlisted = [metric for key, metric in aims.items() if key not in {each.key for each in chosen}]
-    analysis = Analysis(
-        dataset, [*unlisted, *chosen], options, baseline_of(dataset, options.baseline)
-    )
+    measured = [*unlisted, *chosen]
+    headline = next(each.name for each in measured if each.key == goal.metric.key)
+    baseline = baseline_of(dataset, options.baseline)
+    analysis = Analysis(dataset, measured, options, baseline, headline=headline)
+    replayed = {
+        name: Replayed.of(analysis, models[name], own)
+        for name, own in goals.items()
+        if options.interval is not None
+    }
+    if analysis.pairs:
+        added = {name: each.added_variances(models[name]) for name, each in replayed.items()}
+        analysis = replace(analysis, added_by_choice=added)
     rows = measure_all(analysis)
-    for name, own in goals.items():
-        caveats += add_choice(analysis, rows, name, models[name], own)
+    for name in goals:
+        caveats += add_choice(analysis, rows, name, models[name], replayed.get(name))
     return conclude(analysis, rows, caveats, Rule.of(goal, options))
 
 

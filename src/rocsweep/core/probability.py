@@ -1,9 +1,11 @@
 """Tells probabilities from other scores, and turns logits into them without saturating."""
 
+import math
+
 import numpy as np
 
 from rocsweep.core import threads
-from rocsweep.core.types import Array
+from rocsweep.core.types import Array, Numbers
 
 _SLACK = 1e-3  # how far rounding may have taken a probability beyond 0 or 1
 
@@ -52,3 +54,8 @@ def softmax_log_odds(logits: Array) -> Array:
     found, height = np.empty(logits.shape), max(threads.BLOCK // logits.shape[1], 1)
     threads.each(convert, [slice(at, at + height) for at in range(0, len(logits), height)])
     return found
+
+
+def normal_below(z: Numbers) -> Array:
+    """The standard normal distribution function, without the wait for SciPy."""
+    return np.asarray(np.frompyfunc(math.erfc, 1, 1)(-z / math.sqrt(2)) / 2, float)

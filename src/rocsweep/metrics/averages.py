@@ -54,7 +54,8 @@ class Average:
     value: Numbers
     deviation: Callable[[], Array]
     undefined: str = "there are no rows"
-    bias: Callable[[], Numbers] | None = None  # the most that noise alone adds, on average
+    # The least and the most that noise alone adds, on average.
+    bias: Callable[[], tuple[Numbers, Numbers]] | None = None
 
 
 def mean(each: Array, design: SamplingDesign) -> Average:

@@ -53,6 +53,7 @@ class Traits:
     needs: Need = Need.NOTHING
     per_class: bool = False  # it has a value for each class
     total: bool = False  # a sum and not a rate, so it grows with the rows
+    factor: bool = False  # two values are compared by their ratio
     sampled: bool = True  # it estimates something, and so has an error
     matched: bool = False  # a share of rows that the truth fixes, so two models make matched pairs
     chance: float | None = None  # what guessing scores, if reversed scores mirror it about that
@@ -80,6 +81,7 @@ class CountMetric(Traits):
     trend: Literal[-1, 0, 1] = 0  # it falls or rises linearly as more is flagged
     rate_among: Literal["positives", "negatives"] | None = None
     limits_misses: bool = False  # a bound on it keeps down misses, and not false alarms
+    predictive: bool = False  # its odds are a likelihood ratio times those of the prevalence
     stepped_against: str | None = None  # the metric against which its curve is drawn as stairs
 
     def steps_along(self, x: "CountMetric") -> bool:
@@ -200,6 +202,7 @@ class OneVsRestMetric(Traits):
             needs=base.needs,
             per_class=averaging == "per_class",
             total=base.total,
+            factor=base.factor,
         )
 
 

@@ -117,7 +117,7 @@ def fnr(c: Counts) -> Proportion:
     return Proportion(c.fn, of=c.positives, undefined=NO_POSITIVES)
 
 
-@metric("precision", aliases=("ppv",), stepped_against="recall")
+@metric("precision", aliases=("ppv",), predictive=True, stepped_against="recall")
 def precision(c: Counts) -> Proportion:
     """The share of predicted positives that are positive.
 
@@ -126,7 +126,7 @@ def precision(c: Counts) -> Proportion:
     return Proportion(c.tp, of=c.flagged, undefined=NONE_FLAGGED)
 
 
-@metric("npv", limits_misses=True)
+@metric("npv", predictive=True, limits_misses=True)
 def npv(c: Counts) -> Proportion:
     """The share of predicted negatives that are negative.
 
@@ -204,7 +204,7 @@ def closest_topleft(c: Counts) -> Ratio:
     return Ratio(np.sqrt(fnr(c).value ** 2 + fpr(c).value ** 2), of=1, undefined=ONE_CLASS)
 
 
-@metric("lr_positive", range=FROM_ZERO)
+@metric("lr_positive", range=FROM_ZERO, factor=True)
 def lr_positive(c: Counts) -> Ratio:
     """The factor by which a positive result multiplies the odds of being positive.
 
@@ -214,7 +214,7 @@ def lr_positive(c: Counts) -> Ratio:
     return Ratio(c.tp * c.negatives, of=c.fp * c.positives, undefined=undefined)
 
 
-@metric("lr_negative", range=FROM_ZERO, better="lower", limits_misses=True)
+@metric("lr_negative", range=FROM_ZERO, factor=True, better="lower", limits_misses=True)
 def lr_negative(c: Counts) -> Ratio:
     """The factor by which a negative result multiplies the odds of being positive.
 
@@ -224,7 +224,7 @@ def lr_negative(c: Counts) -> Ratio:
     return Ratio(c.fn * c.negatives, of=c.tn * c.positives, undefined=undefined)
 
 
-@metric("odds_ratio", aliases=("dor",), range=FROM_ZERO)
+@metric("odds_ratio", aliases=("dor",), range=FROM_ZERO, factor=True)
 def odds_ratio(c: Counts) -> Ratio:
     """The odds of a positive result among positives, over those odds among negatives.
 
@@ -252,7 +252,7 @@ def alert_rate(c: Counts) -> Proportion:
     return Proportion(c.flagged, of=c.total, undefined=NO_ROWS)
 
 
-@metric("lift", range=FROM_ZERO)
+@metric("lift", range=FROM_ZERO, factor=True)
 def lift(c: Counts) -> Ratio:
     """Precision over prevalence: how many times better than picking at random.
 

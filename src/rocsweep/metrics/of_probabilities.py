@@ -4,6 +4,7 @@ import numpy as np
 
 from rocsweep.core.counts import tally
 from rocsweep.core.ordering import pick
+from rocsweep.core.probability import normal_below
 from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics.averages import BINS, Average, Forecasts
 from rocsweep.metrics.catalogue import Declarer, Section
@@ -58,10 +59,17 @@ def expected_calibration_error(f: Forecasts) -> Average:
     gaps = tally(bins, BINS, error * f.mass)
     value = np.abs(gaps).sum(-1) / total
 
-    def noise() -> Numbers:
+    def noise() -> tuple[Numbers, Numbers]:
+        """Noise adds most to the size of a gap that is truly near 0, and nothing to a clear one."""
         square = f.mass if f.design.square is None else f.design.square
-        by_bin = np.sqrt(2 / np.pi * tally(bins, BINS, error**2 * square))
-        return np.asarray(by_bin.sum(-1) / total)
+        se = np.sqrt(tally(bins, BINS, error**2 * square))
+        seen = np.nan_to_num(np.abs(gaps) / se)
+
+        def added(gap: Array) -> Array:
+            excess = np.sqrt(2 / np.pi) * np.exp(-(gap**2) / 2) - 2 * gap * normal_below(-gap)
+            return np.asarray((se * excess).sum(-1) / total)
+
+        return added(seen + 0.5), added(np.maximum(seen - 1.5, 0))
 
     return Average(value, lambda: pick(np.sign(gaps), bins) * error - value[..., None], bias=noise)
 
@@ -114,4 +122,14 @@ def _recalibration(f: Forecasts, *, free_slope: bool) -> Average:
             break
     fits = settled & (total(curvature) > 1e-12) & np.isfinite(total(logit))
     value = np.where(fits, b if free_slope else a, np.nan)[..., 0][()]
-    return Average(value, lambda: turn if free_slope else pull, NO_FIT)
+
+    def deviation() -> Array:
+        """Leaving out a row with a share h of the information moves the fit 1 / (1 - h) as far."""
+        leverage = 1 / total(curvature)
+        if free_slope:
+            leverage = leverage + (logit - centre) ** 2 / total(curvature * (logit - centre) ** 2)
+        weight = 1 if f.design.weight is None else f.design.weight
+        leverage = leverage * curvature * weight / f.mass.sum(-1, keepdims=True)
+        return np.asarray((turn if free_slope else pull) / (1 - np.minimum(leverage, 0.9)))
+
+    return Average(value, deviation, NO_FIT)

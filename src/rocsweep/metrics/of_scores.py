@@ -6,7 +6,7 @@ import numpy as np
 
 from rocsweep.core.blocks import Steps
 from rocsweep.core.counts import Counts
-from rocsweep.core.types import Numbers
+from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics.catalogue import Declarer, Section
 from rocsweep.metrics.kinds import SIGNED, AreaMetric, PointMetric
 from rocsweep.metrics.of_counts import (
@@ -66,12 +66,16 @@ def average_precision() -> Area:
         pull = s.pos / (s.tp + s.fp + TINY) / positives
         return Influence((there - mean) / positives, 0.0, (pull * (1 - there), -pull * there))
 
-    def optimism(value: Numbers, cases: Numbers) -> Numbers:
-        # Each positive counts towards its own precision, which flatters a small sample.
-        return (1 - value) * np.log(cases) / cases
+    def optimism(s: Steps, heavier: Numbers) -> tuple[Array, Array]:
+        # Each positive counts towards its own precision; leaving it out overshoots a little. And
+        # where negatives weigh more, a sample may well lack the one that would have come first.
+        own = 1 if s.squares is None else s.squares[0] / s.pos
+        others, there = np.maximum(s.tp - own, 0) + 1e-9 * own, precision_there(s).part
+        least = (there - others / (others + s.fp)) / 2
+        return least, there - others / (others + s.fp + heavier / 2)
 
     return Area(
-        precision_there, NO_POSITIVES, influence, bias=optimism, monotone=True, portable=True
+        precision_there, NO_POSITIVES, influence, optimism=optimism, monotone=True, portable=True
     )
 
 

@@ -2,43 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+import numpy as np
+
 import rocsweep
 from rocsweep.core.errors import listing
 from rocsweep.metrics.titles import title_of
+from rocsweep.render.references import CLUSTERS, HOLM, INTERVALS, TESTS, Method
+from rocsweep.results import wording
 from rocsweep.results.result import Result
 from rocsweep.results.table import Part
 from rocsweep.samples.description import ClassifierInput, RankingInput, Role
+from rocsweep.stats.distributions import critical
 
-_INTERVALS = {
-    "wilson": "Wilson's score method",
-    "exact": "the exact method of Clopper and Pearson",
-    "log": "the delta method on the log scale",
-    "logit": "the delta method on the logit scale",
-    "wald": "the delta method",
-    "score": "a Wilson-type score interval on the delta-method variance",
-    "delong": "DeLong's method",
-    "delong-score": "a Wilson-type score interval on DeLong's variance",
-    "obuchowski": "Obuchowski's method for clustered data",
-    "obuchowski-score": "a Wilson-type score interval on Obuchowski's variance for clustered data",
-    "cluster-score": "a Wilson-type score interval on the cluster-linearised variance",
-    "cluster-log": "cluster linearisation on the log scale",
-    "cluster-logit": "cluster linearisation on the logit scale",
-    "cluster-wald": "cluster linearisation",
-    "t": "Student's t distribution over queries",
-    "t-log": "Student's t distribution over queries, on the log scale",
-    "corrected-t": "the larger of the test-set error and the corrected resampled t",
-    "bootstrap": "the percentile bootstrap",
-}
-_TESTS = {
-    "delong": "DeLong's paired test",
-    "obuchowski": "Obuchowski's test",
-    "mcnemar": "McNemar's exact test",
-    "paired-delta": "a paired z test on the delta-method variance",
-    "cluster": "a paired test on the cluster-linearised variance",
-    "paired-t": "the paired t test",
-    "randomisation": "the paired randomisation test",
-    "bootstrap": "the paired bootstrap",
-}
 _COLUMNS: dict[Role, str] = {
     "weight": "Weights",
     "count": "Counts",
@@ -83,12 +58,12 @@ def facts(result: Result) -> list[tuple[str, str]]:
     return [(title, str(value)) for title, value in found.items() if value is not None]
 
 
-def _by_method(used: Iterable[tuple[str, str]], phrases: Mapping[str, str], other: str) -> str:
-    metrics: dict[str, dict[str, None]] = {}
+def _by_method(used: Iterable[tuple[str, str]], methods: Mapping[str, Method]) -> str:
+    metrics: dict[Method, dict[str, None]] = {}
     for method, metric in used:
-        metrics.setdefault(phrases.get(method, other), {})[metric] = None
+        metrics.setdefault(methods[method.removeprefix("cluster-")], {})[metric] = None
     return "; ".join(
-        f"{phrase} for {listing(map(title_of, own), 12)}" for phrase, own in metrics.items()
+        f"{method} for {listing(map(title_of, own), 40)}" for method, own in metrics.items()
     )
 
 
@@ -125,6 +100,15 @@ def _on_cases(result: Result, read: ClassifierInput, tool: str) -> Iterator[str]
         yield f"Metrics were restated for a prevalence of {read.prevalence:g}."
 
 
+def _by_delong(result: Result) -> list[str]:
+    z, found = float(critical(result.options.level)), []
+    for row in result.estimates.overall:
+        if row.method == "delong-score" and row.se and (metric := result.traits(row.metric)):
+            low, high = np.clip([row.value - z * row.se, row.value + z * row.se], *metric.range)
+            found.append(f"{wording.span(low, high)} for the {metric.title} of {row.model}")
+    return found
+
+
 def _on_inference(result: Result) -> Iterator[str]:
     options, out_of_bag = result.options, result.rule is not None and result.options.interval
     if result.rule is not None:
@@ -135,11 +119,16 @@ def _on_inference(result: Result) -> Iterator[str]:
             "replicate."
         )
     apparent = result.estimates.about(*(part for part in Part if part is not Part.OUT_OF_BAG))
-    if intervals := _by_method(apparent.methods, _INTERVALS, "the delta method"):
+    if intervals := _by_method(apparent.methods, INTERVALS):
         yield f"The {options.level * 100:g}% confidence intervals use {intervals}."
-    if tests := _by_method(result.differences.methods, _TESTS, "Welch's unpaired test"):
+    if any(method.startswith("cluster-") for method, _ in apparent.methods):
+        yield f"They allow for the clusters by {CLUSTERS}."
+    if symmetric := _by_delong(result):
+        yield f"DeLong's own symmetric intervals are {listing(symmetric, 40)}."
+    if tests := _by_method(result.differences.methods, TESTS):
         yield f"Differences were tested, two-sided, by {tests}."
-        yield "P-values were adjusted by Holm's method within each metric."
+    if any(row.p != row.p_adjusted for row in result.differences):
+        yield f"Within each metric, p-values were adjusted for the pairs and slices by {HOLM}."
     if out_of_bag or result.randomised or options.interval == "bootstrap":
         yield f"Resampling used {options.replicates:,} replicates and the seed {options.seed}."
 

@@ -1,8 +1,8 @@
 """What a result shows, most important first. Every format leads with these."""
 
 from dataclasses import dataclass
-from math import isnan
-from typing import TYPE_CHECKING
+from math import inf, isnan
+from typing import TYPE_CHECKING, TypeVar
 
 from rocsweep.core.note import Note
 from rocsweep.core.types import Label
@@ -13,6 +13,8 @@ from rocsweep.samples.description import ClassifierInput
 
 if TYPE_CHECKING:
     from rocsweep.results.result import Result
+
+Maybe = TypeVar("Maybe", float, float | None)
 
 _MOST_VERDICTS = 3
 
@@ -52,6 +54,11 @@ class Verdict(Note):
             a, b = b, a
         digits = wording.digits_for(row.se)
         lead = f"{a} is ahead of {b} by {wording.number(gap, digits)} {name}"
+        if gap and row.ratio is not None:
+            gap, low, high, digits = row.ratio, row.ratio_low, row.ratio_high, 2
+            if gap < 1:
+                gap, low, high = _inverse(gap), _inverse(high), _inverse(low)
+            lead = f"{a} is ahead of {b} on {name} by a factor of {wording.number(gap, digits)}"
         sentence = lead if gap else f"{row.a} and {row.b} are level on {name}"
         return sentence if low is None else f"{sentence} ({wording.span(low, high, digits)})"
 
@@ -63,6 +70,10 @@ class Verdict(Note):
             return f": a clear difference (p {'< 0.001' if p < 0.001 else f'= {p:.3f}'})."
         several = " once all the comparisons are allowed for" if alone < 1 - self.level else ""
         return f": not distinguishable on these data{several}."
+
+
+def _inverse(ratio: Maybe) -> Maybe:
+    return ratio if ratio is None else 1 / ratio if ratio else inf
 
 
 def ranked(result: "Result") -> list[Note]:
@@ -88,11 +99,9 @@ def best_first(result: "Result", metric: Traits) -> list[str]:
 
 
 def _verdicts(result: "Result") -> list[Verdict]:
-    """The comparisons on the first metric that has a better side; of many, those of the leader."""
+    """The comparisons on the headline metric; of many, those of the leader."""
     rows = list(result.differences.about(Part.ALL))
-    defined = {row.metric for row in rows if not isnan(row.difference)}
-    metric = next((each for each in result.metrics if each.better and each.name in defined), None)
-    if metric is None:
+    if result.headline is None or (metric := result.traits(result.headline)) is None:
         return []
     rows = [row for row in rows if row.metric == metric.name]
     models, slices = [row for row in rows if not row.model], [row for row in rows if row.model]

@@ -1,8 +1,8 @@
 """A pass, fail or inconclusive verdict for pipelines, judged by the interval."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from math import isfinite, isnan
+from dataclasses import dataclass, replace
+from math import ceil, isfinite, isnan
 from numbers import Real
 from typing import Literal, TypeAlias
 
@@ -36,11 +36,14 @@ class Check:
     low: float | None
     high: float | None
     status: Status
+    needed: int | None = None  # the cases on which two models that agree would clear the margin
 
     def __str__(self) -> str:
         seen = wording.estimate(self.value, self.low, self.high)
         seen = f"differs by {seen}" if self.rule == "no_worse" else f"is {seen}"
-        return f"{self.model} {self.metric} {seen}; wanted {_WANTED[self.rule]} {self.bar:g}"
+        wanted = f"wanted {_WANTED[self.rule]} {self.bar:g}"
+        needed = f". They would have to agree on about {self.needed:,} cases" if self.needed else ""
+        return f"{self.model} {self.metric} {seen}; {wanted}{needed}"
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,11 @@ def requirements(catalogue: Catalogue, rules: Mapping[Rule, Bars]) -> list[Requi
     return found
 
 
+def _needed(cases: int, reach: float, margin: float) -> int:
+    """Where no case differs, the odds of the interval's reach fall in proportion to the cases."""
+    return ceil(cases * reach / margin * ((1 - margin) / (1 - reach) if reach < 1 else 1))
+
+
 def judge(
     wanted: Sequence[Requirement],
     estimates: EstimateTable,
@@ -118,10 +126,11 @@ def judge(
     """Check every model but the baseline, on all the data."""
 
     def checks(each: Requirement) -> Iterator[Check]:
-        name = each.metric.name
+        name, alike = each.metric.name, set[str]()
         if each.rule == "no_worse":
             pairs = comparisons.about(Part.ALL).of_models(None).of_metrics(name)
             seen = [(row.a, name, row.difference, row.low, row.high) for row in pairs]
+            alike = {row.a for row in pairs if row.difference == row.se == 0}
         else:
             seen = [
                 (
@@ -136,6 +145,10 @@ def judge(
             ]
         for model, title, value, low, high in seen:
             status = each.status(value, low, high, exact=not intervals)
-            yield Check(model, title, each.rule, each.value, value, low, high, status)
+            check = Check(model, title, each.rule, each.value, value, low, high, status)
+            if model in alike and status == "inconclusive" and high and each.value:
+                cases = next(iter(estimates.overall.of_models(model))).n
+                check = replace(check, needed=_needed(cases, high, each.value))
+            yield check
 
     return Gate(tuple(check for each in wanted for check in checks(each))) if wanted else None

@@ -8,7 +8,7 @@ from rocsweep.results import wording
 from rocsweep.samples.aggregated import Binned
 from rocsweep.samples.description import ClassifierInput, RankingInput
 from rocsweep.samples.one_vs_rest import UndefinedClasses
-from rocsweep.stats.variance import FEW_CLUSTERS
+from rocsweep.stats.clusters import FEW_CLUSTERS
 
 if TYPE_CHECKING:
     from rocsweep.results.result import Result

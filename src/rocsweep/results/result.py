@@ -71,6 +71,7 @@ class Result:
     baseline: str | None
     randomised: bool  # differences were tested by flipping their signs
     rule: Note | None  # by which the thresholds were chosen, if they were
+    headline: str | None  # the metric that decides which model is best
     caveats: Sequence[Note]  # found while measuring
     with_failures: Mapping[str, WithFailures]  # of the models that left rows out
     gate: Gate | None

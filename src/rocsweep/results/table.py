@@ -13,6 +13,7 @@ from rocsweep.core.types import Array, Numbers
 from rocsweep.samples.sample import HeadToHead
 from rocsweep.stats.differences import Difference
 from rocsweep.stats.intervals import NO_INTERVAL, Interval
+from rocsweep.stats.multiplicity import holm
 from rocsweep.stats.statistic import Undefined
 
 THRESHOLD = "threshold"  # in place of a metric, on the row of a threshold that was chosen
@@ -69,6 +70,9 @@ class ComparisonRow(NamedTuple):
     p_adjusted: float | None
     method: str | None
     model: str | None  # whose slices `a` and `b` are, when they are slices
+    ratio: float | None  # of metrics that are compared by a factor
+    ratio_low: float | None
+    ratio_high: float | None
     head_to_head: HeadToHead | None
 
 
@@ -76,7 +80,17 @@ Row = TypeVar("Row", EstimateRow, ComparisonRow)
 _Chunk = Mapping[str, object]  # columns, or single values, that broadcast together
 
 _NUMBERS = ("position", "value", "difference")
-_OPTIONAL_NUMBERS = ("threshold", "se", "low", "high", "p", "p_adjusted")
+_OPTIONAL_NUMBERS = (
+    "threshold",
+    "se",
+    "low",
+    "high",
+    "p",
+    "p_adjusted",
+    "ratio",
+    "ratio_low",
+    "ratio_high",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -225,14 +239,13 @@ class ResultRows:
         pair: tuple[str, str],
         metric: str,
         difference: Difference,
-        p_adjusted: Numbers,
         *,
         model: str | None = None,
         head_to_head: HeadToHead | None = None,
     ) -> None:
         names = {"a": pair[0], "b": pair[1], "metric": metric, "model": model}
         method = np.where(np.isnan(difference.p), np.array(None), np.array(difference.method))
-        found = {"p_adjusted": p_adjusted, "method": method, "head_to_head": head_to_head}
+        found = {"method": method, "head_to_head": head_to_head}
         self._comparisons.append({**place._asdict(), **names, **difference._asdict(), **found})
 
     def extend(self, other: "ResultRows") -> None:
@@ -243,4 +256,17 @@ class ResultRows:
         return EstimateTable.of(self._estimates)
 
     def comparisons(self) -> ComparisonTable:
-        return ComparisonTable.of(self._comparisons)
+        """Each metric has families of tests, within which the p-values are adjusted.
+
+        They are the pairs of models on all the data; those in all the slices together; and the
+        pairs of one model's slices by one column.
+        """
+        families: dict[object, int] = {}
+
+        def family(row: _Chunk) -> int:
+            key = row["metric"], row["part"], row["model"] and (row["model"], row["position"])
+            return families.setdefault(key, len(families))
+
+        found = ComparisonTable.of([{**x, "p_adjusted": family(x)} for x in self._comparisons])
+        adjusted = holm(found.columns["p"], families=found.columns["p_adjusted"])
+        return ComparisonTable({**found.columns, "p_adjusted": adjusted})

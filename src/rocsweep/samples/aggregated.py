@@ -14,9 +14,9 @@ from rocsweep.metrics.kinds import AreaMetric, FittedMetric, MeanMetric, SweepMe
 from rocsweep.metrics.of_counts import NO_ROWS
 from rocsweep.samples.sample import Detail
 from rocsweep.samples.two_classes import TwoClassSample
-from rocsweep.stats.delta_method import Tables
 from rocsweep.stats.means import MeanSums
 from rocsweep.stats.statistic import Statistic, Undefined
+from rocsweep.stats.tables import Tables
 
 
 @dataclass(frozen=True)

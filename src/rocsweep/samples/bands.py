@@ -15,8 +15,8 @@ from rocsweep.metrics.reductions import Crossing
 from rocsweep.samples.aggregated import AggregatedSample
 from rocsweep.samples.sample import Detail
 from rocsweep.samples.two_classes import TwoClassSample
-from rocsweep.stats.delta_method import Tables
 from rocsweep.stats.intervals import interval
+from rocsweep.stats.tables import Tables
 from rocsweep.stats.uncertainty import IntervalOptions
 
 _POINTS = 40

@@ -19,10 +19,10 @@ from rocsweep.metrics.averages import Average, Forecasts, mean
 from rocsweep.metrics.kinds import CountMetric, FittedMetric, MeanMetric, Need, Rows, SweepMetric
 from rocsweep.samples.sample import Detail, RowColumns, RowSample, lacks_columns
 from rocsweep.samples.two_classes import TwoClassSample
-from rocsweep.stats.delta_method import Tables
+from rocsweep.stats.clusters import clustered
 from rocsweep.stats.means import mean_error
 from rocsweep.stats.statistic import Statistic, Undefined
-from rocsweep.stats.variance import clustered
+from rocsweep.stats.tables import Tables
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,10 @@ class BinarySample(TwoClassSample, RowSample):
     @property
     def strata(self) -> Array:
         return self.rows.truth
+
+    @property
+    def classes_are_fixed(self) -> bool:
+        return self.prevalence is not None
 
     def vectors(self, metrics: Sequence[Metric]) -> list[Array]:
         return [each for each in self.rows.arrays() if each is not self.strata] or [self.strata]
@@ -116,7 +120,7 @@ class BinarySample(TwoClassSample, RowSample):
         if detail is Detail.VALUE or self.design.cluster is None:
             return super().estimate(metrics, detail)
         return [
-            replace(each, error=each.error and clustered(each.error, self.design, self.rows.truth))
+            each.with_error(clustered, self.design, self.strata)
             for each in super().estimate(metrics, Detail.INFLUENCE)
         ]
 
@@ -137,6 +141,11 @@ class BinarySample(TwoClassSample, RowSample):
             return Forecasts(truth, sigmoid(scores.values), self.weighed, scores.values)
         exact = scores.low >= 0 and scores.high <= 1
         return Forecasts(truth, scores.values if exact else scores.values.clip(0, 1), self.weighed)
+
+    def is_copy_of(self, other: Self) -> bool:
+        if not (self.has_scores and other.has_scores) or self.threshold != other.threshold:
+            return False
+        return np.array_equal(self.scores.values, other.scores.values)
 
     def failing(self, rows: Array) -> Self:
         """The model as wrong as it can be on the marked rows."""

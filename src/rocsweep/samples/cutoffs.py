@@ -16,9 +16,8 @@ from rocsweep.metrics import Metric
 from rocsweep.metrics.kinds import CountMetric, MeanMetric
 from rocsweep.metrics.reductions import SLACK
 from rocsweep.samples.binary import BinarySample
-from rocsweep.samples.resampling import condensed, distinct
+from rocsweep.samples.resampling import condensed, distinct, resample
 from rocsweep.samples.sample import Detail
-from rocsweep.stats import bootstrap
 from rocsweep.stats.uncertainty import IntervalOptions
 
 Side: TypeAlias = Literal[1, -1]  # upwards or downwards
@@ -146,13 +145,13 @@ def _choose_in_each(batch: BinarySample, goal: Goal) -> tuple[Array, Array]:
 
 class OutOfBag(NamedTuple):
     thresholds: Array  # chosen on each replicate
-    values: list[Array]  # each metric on the rows that each replicate left out
-    pooled: list[Numbers]  # each metric on all those rows together
+    values: list[Array]  # each metric on each replicate, at the threshold chosen there
+    pooled: list[Numbers]  # each metric on all the rows that they left out
 
 
 class _Batch(NamedTuple):
     thresholds: Array
-    values: list[Numbers]
+    values: list[Array]
     left: Array  # for each row, how much of it was left out, over all the batch's replicates
     flagged: Array  # and how much of that was flagged
 
@@ -176,14 +175,13 @@ def out_of_bag(
         at, possible = _choose_in_each(sample.under(design), goal)
         left = count * missed**design.count * possible[:, None]
         flagged = sample.scores.values >= steps[at, None]
-        tested = sample.predicting(flagged).under(replace(design, count=left))
-        values = [each.value for each in tested.estimate(metrics, Detail.VALUE)]
+        apparent = sample.predicting(flagged).under(design).estimate(metrics, Detail.VALUE)
+        values = [np.where(possible, each.value, np.nan) for each in apparent]
         return _Batch(
             np.where(possible, steps[at], np.nan), values, left.sum(0), (left * flagged).sum(0)
         )
 
-    columns = len(sample.vectors(everything))
-    batches = bootstrap.resample(sample.design, sample.strata, columns, options, replicate)
+    batches = resample(sample, everything, options, replicate)
     left = np.sum([batch.left for batch in batches], axis=0)
     # Each row counts as flagged in the share of its absences in which it was.
     share = np.nan_to_num(np.sum([batch.flagged for batch in batches], axis=0) / left)

@@ -12,9 +12,10 @@ from rocsweep.metrics import Metric
 from rocsweep.metrics.averages import mean
 from rocsweep.metrics.kinds import MarkMetric, MeanMetric, Rows
 from rocsweep.samples.sample import Detail, RowColumns, RowSample, lacks_columns
+from rocsweep.stats.clusters import clustered
 from rocsweep.stats.means import mean_error
 from rocsweep.stats.statistic import Statistic, Undefined
-from rocsweep.stats.variance import clustered
+from rocsweep.stats.variance import unevenly_weighted
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class MarkSample(RowSample):
         statistic = Statistic(average.value, Undefined(average.undefined))
         if detail is Detail.VALUE:
             return statistic
-        error = mean_error(average, metric, self.design, each.shape[-1])
-        error = replace(error, estimator="delta") if self.partial_credit else error
-        return replace(statistic, error=clustered(error, self.design))
+        rows = each.shape[-1]
+        error = mean_error(average, metric, self.design, rows, graded=self.partial_credit)
+        error = unevenly_weighted(error, error.size / self.cases)
+        return replace(statistic, error=clustered(error, self.design, self.strata))

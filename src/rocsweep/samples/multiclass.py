@@ -17,8 +17,10 @@ from rocsweep.metrics.averages import Predictions
 from rocsweep.metrics.kinds import Need, PairMetric
 from rocsweep.samples.one_vs_rest import OneVsRest
 from rocsweep.samples.sample import Detail
-from rocsweep.stats.delta_method import Tables
+from rocsweep.stats.limits import Estimated
+from rocsweep.stats.means import of_mean
 from rocsweep.stats.statistic import Statistic
+from rocsweep.stats.tables import Tables
 from rocsweep.stats.variance import unclustered_variance
 
 
@@ -152,7 +154,7 @@ class ClassSample(OneVsRest):
             centred = rows - pick(np.nan_to_num(sums / sizes), truth)
             return replace(found, error=replace(found.error, influence=lambda: centred))
 
-        found = self._mean(self._for_each_class(one), pairs.sum(-1), by_size=False)
+        found = self._mean(metric, self._for_each_class(one), pairs.sum(-1), by_size=False)
         if found.error is None or found.error.influence is None:
             return found
         # A row also adds to its class's size, and so may add to the weight of its pairs.
@@ -160,8 +162,7 @@ class ClassSample(OneVsRest):
         as_own = (gaps * metric.formula(own + 1e-30j, rival).imag).sum(-1)
         as_rival = (gaps * metric.formula(own, rival + 1e-30j).imag).sum(-2)
         by_size = (as_own + as_rival) * 1e30 / column(pairs.sum((-2, -1)))
-        influence = found.error.influence() + pick(by_size, truth)
-        variance = unclustered_variance(influence, design)
-        return replace(
-            found, error=replace(found.error, variance=variance, influence=lambda: influence)
-        )
+        influence, hidden = found.error.influence() + pick(by_size, truth), found.error.unshared
+        estimated = Estimated(found.value, unclustered_variance(influence, design) + hidden)
+        error = of_mean(estimated, found.error.size, metric)
+        return replace(found, error=replace(error, influence=lambda: influence, unshared=hidden))

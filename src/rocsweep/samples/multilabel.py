@@ -12,7 +12,7 @@ from rocsweep.core.lazy import cached_property
 from rocsweep.core.ordering import by_class
 from rocsweep.core.types import Array, Numbers
 from rocsweep.samples.one_vs_rest import OneVsRest
-from rocsweep.stats.delta_method import Tables
+from rocsweep.stats.tables import Tables
 from rocsweep.stats.variance import unclustered_variance
 
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -29,7 +29,7 @@ from rocsweep.metrics.kinds import (
     Rows,
     TwoClassMetric,
 )
-from rocsweep.metrics.ratio import Pooled, Proportion, Ratio, gradient
+from rocsweep.metrics.ratio import Pooled, Proportion, Ratio
 from rocsweep.samples.binary import BinaryColumns, BinarySample
 from rocsweep.samples.sample import (
     PLAIN_NUMBERS,
@@ -40,18 +40,21 @@ from rocsweep.samples.sample import (
     lacks_columns,
     lacks_scores,
 )
-from rocsweep.stats.class_means import mean_of_classes, side_by_side, size_of_mean
-from rocsweep.stats.delta_method import Tables, table_error
-from rocsweep.stats.means import mean_error
+from rocsweep.stats import pooled as pooling
+from rocsweep.stats.class_means import hidden_variance, mean_of_classes, side_by_side, size_of_mean
+from rocsweep.stats.clusters import clustered
+from rocsweep.stats.delta_method import table_error
+from rocsweep.stats.limits import Estimated
+from rocsweep.stats.means import mean_error, of_mean
 from rocsweep.stats.statistic import (
     NO_SCORES,
     NO_THRESHOLD,
-    SamplingError,
-    Scale,
+    Bias,
     Statistic,
     Undefined,
 )
-from rocsweep.stats.variance import clustered, effective_size, unclustered_variance
+from rocsweep.stats.tables import Tables
+from rocsweep.stats.variance import effective_size, unclustered_variance, unevenly_weighted
 
 Out = TypeVar("Out")
 
@@ -113,6 +116,11 @@ class OneVsRest(RowSample):
     def has_scores(self) -> bool:
         return self.rows.scores is not None
 
+    def is_copy_of(self, other: Self) -> bool:
+        a, b = self.rows.scores, other.rows.scores
+        same_cut = self.stated_threshold == other.stated_threshold
+        return a is not None and b is not None and same_cut and np.array_equal(a, b)
+
     def obstacle(self, metric: Metric, name: str) -> str | None:
         scores = self.rows.scores
         if Need.SCORES in metric.needs and scores is None:
@@ -171,12 +179,14 @@ class OneVsRest(RowSample):
                 self.cases_by_class() * np.ones(len(self.classes)) if each.per_class else self.cases
             )
             found[each] = Statistic(size * np.nan, why, per_class=each.per_class)
-        return [self._clustered(found[metric]) for metric in metrics]
+        return [self._as_sampled(found[metric]) for metric in metrics]
 
-    def _clustered(self, statistic: Statistic) -> Statistic:
+    def _as_sampled(self, statistic: Statistic) -> Statistic:
+        """With an error that allows for uneven weights and for clusters."""
         if statistic.error is None or statistic.per_class:
             return statistic
-        return replace(statistic, error=clustered(statistic.error, self.design))
+        error = unevenly_weighted(statistic.error, self._size / self.cases)
+        return replace(statistic, error=clustered(error, self.design, self.strata))
 
     def _apart(self, metric: OneVsRestMetric, detail: Detail) -> bool:
         """Whether each class must be made a sample of its own, because the tables will not do."""
@@ -256,23 +266,18 @@ class OneVsRest(RowSample):
         if detail is Detail.VALUE:
             return statistic
 
-        def one_class_moved(c: Counts) -> Numbers:
-            terms = map(np.asarray, pooled.terms(c))
-            return pooled.finish(
-                *(t.real.sum(-1, keepdims=True) + 1j * t.imag for t in terms)
-            ).value
-
-        slopes = np.array(gradient(one_class_moved, self.tables.counts))
-        spread, influence = self._error_of_cells(Counts(*np.nan_to_num(slopes, posinf=0, neginf=0)))
-        sizes = np.asarray(self.tables.class_sizes[0])
-        error = SamplingError(
-            spread,
-            size_of_mean(sizes, (sizes > 0) & self.foreground) if alike else self._size,
-            influence,
-            "plain" if np.isinf(metric.range).any() else "score",
-            "binomial" if isinstance(ratio, Proportion) else "delta",
-        )
-        return replace(statistic, error=error)
+        size, bias = self._size, Bias()
+        if alike:
+            slopes, bias = pooling.jackknifed(pooled, self.tables)
+            sizes = np.asarray(self.tables.class_sizes[0])
+            size = size_of_mean(sizes, (sizes > 0) & self.foreground)
+        else:
+            slopes = pooling.slopes(pooled, self.tables.counts)
+        variance, influence = self._error_of_cells(slopes)
+        binomial = isinstance(ratio, Proportion)
+        error = of_mean(Estimated(ratio.value, variance), size, metric, binomial=binomial)
+        jump = pooling.jump(pooled, self.tables)
+        return replace(statistic, error=replace(error, influence=influence, bias=bias, jump=jump))
 
     def _note(self, as_zero: Array, left_out: Array) -> Array:
         def named(marked: Array) -> tuple[Label, ...]:
@@ -310,14 +315,14 @@ class OneVsRest(RowSample):
         if not metric.per_class:
             by_size = metric.averaging == "weighted"
             weights = self.tables.counts.positives if by_size else 1.0
-            return self._mean(statistics, weights, by_size=by_size)
+            return self._mean(metric, statistics, weights, by_size=by_size)
         errors = [each.error for each in statistics if each.error is not None]
         values = np.stack([each.value for each in statistics], axis=-1)
         error = side_by_side(errors) if errors else None
         return Statistic(values, statistics[0].undefined, error, per_class=True)
 
     def _mean(
-        self, statistics: Sequence[Statistic], weights: Numbers, *, by_size: bool
+        self, metric: Metric, statistics: Sequence[Statistic], weights: Numbers, *, by_size: bool
     ) -> Statistic:
         values = np.stack([each.value for each in statistics], axis=-1)
         value, used = mean_of_classes(values, weights * self.foreground)
@@ -337,15 +342,13 @@ class OneVsRest(RowSample):
                 part = np.where(self.rows.known[..., k], part, 0)
             influence += np.nan_to_num(part / total)
         each = side_by_side(errors)
-        scale: Scale = "score" if each.scale == "score" else "plain"
-        error = SamplingError(
-            unclustered_variance(influence, self.design),
-            np.fmin(size_of_mean(each.size, used), 2 * self._size),
-            lambda: influence,
-            scale,
-            bias=np.nansum(each.bias * used / total, axis=-1),
+        hidden = hidden_variance(values, each, used / total)
+        estimated = Estimated(value, unclustered_variance(influence, self.design) + hidden)
+        error = of_mean(estimated, np.fmin(size_of_mean(each.size, used), 2 * self._size), metric)
+        bias = Bias(*(np.nansum(end * used / total, axis=-1) for end in each.bias))
+        return replace(
+            averaged, error=replace(error, influence=lambda: influence, bias=bias, unshared=hidden)
         )
-        return replace(averaged, error=error)
 
     def _all_decisions(self, base: TwoClassMetric, detail: Detail) -> Statistic:
         """The micro average: every pair of a row and a class is a row of one two-class problem."""
@@ -367,11 +370,9 @@ class OneVsRest(RowSample):
         if (pooled := found.error) is None or pooled.influence is None:
             return found
         influence = pooled.influence().reshape(*self.strata.shape, size).sum(-1, where=used)
-        variance = unclustered_variance(influence, self.design)
-        error = SamplingError(
-            variance, pooled.size, lambda: influence, pooled.scale, bias=pooled.bias
-        )
-        return replace(found, error=error)
+        estimated = Estimated(found.value, unclustered_variance(influence, self.design))
+        error = of_mean(estimated, pooled.size, base)
+        return replace(found, error=replace(error, influence=lambda: influence, bias=pooled.bias))
 
 
 def _plain(ratio: Ratio) -> Ratio:

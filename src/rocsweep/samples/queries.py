@@ -1,18 +1,24 @@
 """A search run as a sample of queries."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
+from rocsweep.core.blocks import column
 from rocsweep.core.design import SamplingDesign
 from rocsweep.core.ranking import Ranking
 from rocsweep.core.types import Array
 from rocsweep.metrics import Metric
+from rocsweep.metrics.averages import Average, mean
 from rocsweep.metrics.kinds import Need, QueryMetric
 from rocsweep.samples.sample import Detail, HeadToHead, RowColumns, RowSample
-from rocsweep.stats.statistic import SamplingError, Scale, Statistic, Undefined
+from rocsweep.stats import limits
+from rocsweep.stats.limits import Estimated
+from rocsweep.stats.means import mean_error
+from rocsweep.stats.statistic import Statistic, Undefined
+from rocsweep.stats.variance import unbiased
 
 _MOVERS = 5  # queries listed on each side of a comparison
 _NO_QUERIES = Undefined("there are no queries")
@@ -75,13 +81,22 @@ class QuerySample(RowSample):
         each, n, mass = self.per_query(metric), self.cases, self.design.mass
         if metric.total:
             return Statistic((each if mass is None else each * mass).sum(-1), _NO_QUERIES)
-        each = np.log(each) if metric.geometric else each
-        mean = self.design.mean(each)
-        value = np.exp(mean) if metric.geometric else mean
+        average = (
+            _geometric_mean(each, self.design) if metric.geometric else mean(each, self.design)
+        )
         if detail is Detail.VALUE:
-            return Statistic(value, _NO_QUERIES)
-        slope = value if metric.geometric else 1
-        influence = slope * (each - mean) / np.sqrt(n * (n - 1))  # so that its squares sum to s²/n
-        scale: Scale = "log" if metric.geometric else "plain"
-        error = SamplingError((influence**2).sum(), n, lambda: influence, scale, "t", df=n - 1)
-        return Statistic(value, _NO_QUERIES, error)
+            return Statistic(average.value, _NO_QUERIES)
+        error = mean_error(average, metric, self.design, each.shape[-1])
+        estimated = Estimated(average.value, error.variance * unbiased(n))
+        if metric.geometric:
+            error = replace(error, limits=limits.logarithmic(estimated, 0), jump=None)
+        else:
+            error = replace(error, limits=limits.within(estimated, n, metric.range))
+        error = replace(error, variance=estimated.variance, df=n - 1)
+        return Statistic(average.value, _NO_QUERIES, error)
+
+
+def _geometric_mean(each: Array, design: SamplingDesign) -> Average:
+    logs = mean(np.log(each), design)
+    value = np.exp(logs.value)
+    return Average(value, lambda: column(value) * logs.deviation())

@@ -1,6 +1,6 @@
 """Makes samples cheap to resample, and finds their metrics on every replicate."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -21,6 +21,7 @@ from rocsweep.stats.statistic import Statistic
 from rocsweep.stats.uncertainty import IntervalOptions
 
 AnyRowSample = TypeVar("AnyRowSample", bound=RowSample)
+Out = TypeVar("Out")
 
 _EXACT_ROWS = 2000  # Up to here, steps are never merged.
 
@@ -71,6 +72,18 @@ def condensed(
     return replace(sample, rows=rows, design=SamplingDesign(count=count))
 
 
+def resample(
+    sample: RowSample,
+    metrics: Sequence[Metric],
+    options: IntervalOptions,
+    measure: Callable[[SamplingDesign], Out],
+) -> list[Out]:
+    """`measure` of each batch of replicates of a sample whose rows are `distinct`."""
+    draw = bootstrap.sampler(sample.design, sample.strata, fixed=sample.classes_are_fixed)
+    width = len(sample.strata) * len(sample.vectors(metrics))
+    return bootstrap.resample(sample.design, draw, width, options, measure)
+
+
 def replicates(
     samples: Sequence[RowSample],
     statistics: Sequence[Sequence[Statistic]],
@@ -86,9 +99,7 @@ def replicates(
         found = (sample.under(design).estimate(metrics, Detail.VALUE) for sample in samples)
         return [[each.value for each in own] for own in found]
 
-    first = samples[0]
-    merged, columns = measure(first.design), len(first.vectors(metrics))
-    batches = bootstrap.resample(first.design, first.strata, columns, options, measure)
+    merged, batches = measure(samples[0].design), resample(samples[0], metrics, options, measure)
 
     @np.errstate(invalid="ignore")
     def values(sample: int, metric: int) -> Array:

@@ -76,6 +76,10 @@ class Sample(ABC):
         """The number of observations behind each class's value."""
         return np.expand_dims(self.cases, -1)
 
+    def is_copy_of(self, other: Self) -> bool:
+        """Whether both have the very same scores. Hard predictions can agree by chance."""
+        return False
+
     def head_to_head(self, other: Self, metric: Metric) -> HeadToHead | None:
         """Where each row has a value of its own: how this sample fares against another."""
         return None
@@ -125,7 +129,12 @@ class RowSample(Sample):
     @property
     @abstractmethod
     def strata(self) -> Array:
-        """For each row, the class within which a bootstrap resamples it."""
+        """Each row's class, or the same for all rows if they have none."""
+
+    @property
+    def classes_are_fixed(self) -> bool:
+        """Whether the classes' shares were stated, so that they do not vary between samples."""
+        return False
 
     @property
     def cases(self) -> Numbers:

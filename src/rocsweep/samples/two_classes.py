@@ -13,15 +13,13 @@ from rocsweep.core.types import Array
 from rocsweep.metrics import Metric
 from rocsweep.metrics.kinds import CountMetric, FittedMetric, MeanMetric, Need, SweepMetric
 from rocsweep.metrics.of_counts import NO_ROWS
-from rocsweep.metrics.reductions import Area, SweepReduction, SweepValue, reduce
+from rocsweep.metrics.reductions import reduce
 from rocsweep.samples.sample import PLAIN_NUMBERS, Detail, Sample, Units, lacks_scores
-from rocsweep.stats.delta_method import Tables, table_error, trials
-from rocsweep.stats.statistic import NO_SCORES, NO_THRESHOLD, SamplingError, Statistic, Undefined
-from rocsweep.stats.step_influence import Spread, spreads, step_influence
-from rocsweep.stats.variance import unbiased
-
-# Gives each row the influence of its step, from a positive's and a negative's in each block.
-StepsToRows = Callable[[Sequence[tuple[Array, Array]]], Array]
+from rocsweep.stats.delta_method import table_error
+from rocsweep.stats.statistic import NO_SCORES, NO_THRESHOLD, Statistic, Undefined
+from rocsweep.stats.sweep_errors import Reading, StepsToRows, with_errors
+from rocsweep.stats.tables import Tables
+from rocsweep.stats.variance import unevenly_weighted
 
 
 @dataclass(frozen=True)
@@ -102,7 +100,11 @@ class TwoClassSample(Sample):
             found.update(zip(swept, self._of_sweep(swept, detail), strict=True))
         if averaged:
             found.update(zip(averaged, self._of_rows(averaged, detail), strict=True))
-        return [found[metric] for metric in metrics]
+        statistics = [found[metric] for metric in metrics]
+        if detail is Detail.VALUE or not self.tables.weighted:
+            return statistics
+        evenness = np.nansum(np.array(self.tables.floats().class_sizes), axis=0) / self.cases
+        return [each.with_error(unevenly_weighted, evenness) for each in statistics]
 
     def _of_table(self, metric: CountMetric, detail: Detail) -> Statistic:
         return self._tabulated(metric, detail)
@@ -131,43 +133,9 @@ class TwoClassSample(Sample):
     ) -> list[Statistic]:
         if blocks is None:
             return [Statistic(np.float64("nan"), Undefined(NO_ROWS))] * len(metrics)
-        reductions = [metric.formula() for metric in metrics]
-        found = list(zip(reductions, reduce(blocks, reductions), strict=True))
-        errors: Sequence[SamplingError | None] = [None] * len(metrics)
-        if detail is not Detail.VALUE:
-            tables, fixed = self.tables.floats(), self.prevalence is not None
-            influences = [step_influence(blocks, *each, fixed=fixed) for each in found]
-            parts = spreads(blocks, influences, keep=to_rows is not None)
-            errors = [
-                _sweep_error(*each, spread, tables, to_rows)
-                for each, spread in zip(found, parts, strict=True)
-            ]
-        return [
-            Statistic(np.clip(at.value, *metric.range), Undefined(reduction.undefined), error)
-            for metric, (reduction, at), error in zip(metrics, found, errors, strict=True)
-        ]
-
-
-def _sweep_error(
-    reduction: SweepReduction,
-    found: SweepValue,
-    spread: Spread,
-    tables: Tables,
-    to_rows: StepsToRows | None,
-) -> SamplingError:
-    rows = None if to_rows is None else to_rows(spread.by_step)
-    influence = None if rows is None else lambda: rows
-    if not isinstance(reduction, Area):
-        assert found.table is not None
-        squares = Counts(*(np.nan_to_num(np.array(tables.case_weights)) * np.array(found.table)))
-        size = trials(reduction.formula, Tables(found.table, squares))
-        return SamplingError(spread.of_positives + spread.of_negatives, size, influence)
-    m, n = tables.class_sizes
-    variance = spread.of_positives * unbiased(m) + spread.of_negatives * unbiased(n)
-    bias = 0.0 if reduction.bias is None else reduction.bias(found.value, m + n)
-    # The typical sizes were set by simulation: see benchmarks/coverage.py.
-    if reduction.within_classes:
-        return SamplingError(
-            variance, 2.5 / (1 / m + 1 / n), influence, "score", "delong", bias=bias
-        )
-    return SamplingError(variance, 1.5 * m, influence, bias=bias)
+        reductions, ranges = [each.formula() for each in metrics], [each.range for each in metrics]
+        readings = list(map(Reading, reductions, reduce(blocks, reductions), ranges))
+        if detail is Detail.VALUE:
+            return [each.statistic() for each in readings]
+        restated = self.prevalence is not None
+        return with_errors(readings, blocks, self.tables.floats(), to_rows, restated=restated)

@@ -51,8 +51,8 @@ from rocsweep.sources.source import (
     Swept,
     added,
 )
-from rocsweep.stats.delta_method import Tables
 from rocsweep.stats.means import MeanSums
+from rocsweep.stats.tables import Tables
 from rocsweep.stats.uncertainty import IntervalOptions
 
 

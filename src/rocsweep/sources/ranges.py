@@ -16,7 +16,7 @@ from rocsweep.core.design import SamplingDesign
 from rocsweep.core.ordering import Ordering
 from rocsweep.core.scores import Scores, alike, joined
 from rocsweep.core.types import Array
-from rocsweep.stats.delta_method import Tables
+from rocsweep.stats.tables import Tables
 
 Out = TypeVar("Out")
 

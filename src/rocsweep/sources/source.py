@@ -15,8 +15,8 @@ from rocsweep.prepare.request import Request
 from rocsweep.prepare.selection import PlannedColumns
 from rocsweep.samples.description import Engine
 from rocsweep.sources.batches import Batch, BatchSummary, RunKey
-from rocsweep.stats.delta_method import Tables
 from rocsweep.stats.means import MeanSums
+from rocsweep.stats.tables import Tables
 
 Sums: TypeAlias = dict[Hashable, MeanSums]
 

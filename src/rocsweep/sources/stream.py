@@ -25,7 +25,7 @@ from rocsweep.samples.description import RowCounts
 from rocsweep.sources.batches import BatchSummary, Span
 from rocsweep.sources.sketch import Sketch
 from rocsweep.sources.source import AggregatingSource, InMemory, Source, SweepRequest, Swept
-from rocsweep.stats.delta_method import Tables
+from rocsweep.stats.tables import Tables
 
 
 class Batch(NamedTuple):

@@ -1,8 +1,8 @@
 """The bootstrap. A replicate is a new count for each row, so nothing is sorted twice."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,12 +10,8 @@ from rocsweep.core import threads
 from rocsweep.core.counts import tally
 from rocsweep.core.design import SamplingDesign
 from rocsweep.core.errors import InputError
-from rocsweep.core.note import Note
 from rocsweep.core.types import Array
-from rocsweep.metrics.kinds import Traits
 from rocsweep.progress import progress
-from rocsweep.stats.differences import Difference
-from rocsweep.stats.intervals import Interval
 from rocsweep.stats.uncertainty import IntervalOptions
 
 Out = TypeVar("Out")
@@ -54,26 +50,46 @@ def _within_strata(count: Array, strata: Array) -> Sampler:
     return draw
 
 
+def _with_both_classes(draw: Sampler, truth: Array) -> Sampler:
+    """A replicate that lacks a class is drawn again, as a study that did would be."""
+
+    def again(random: np.random.Generator, batch: int) -> Array:
+        drawn = draw(random, batch)
+        while (lacking := ~(drawn[:, truth].any(1) & drawn[:, ~truth].any(1))).any():
+            drawn[lacking] = draw(random, int(lacking.sum()))
+        return drawn
+
+    return again
+
+
+def sampler(design: SamplingDesign, strata: Array, *, fixed: bool) -> Sampler:
+    """Draws as the data were sampled: clusters, rows, or rows in classes of `fixed` size."""
+    count = design.count
+    assert count is not None
+    if design.cluster is not None:
+        draw = _of_clusters(count, design.cluster)
+    else:
+        draw = _within_strata(count, strata if fixed else np.zeros_like(strata))
+    two_classes = strata.dtype == np.bool_ and count[strata].any() and count[~strata].any()
+    return _with_both_classes(draw, strata) if two_classes else draw
+
+
 def resample(
     design: SamplingDesign,
-    strata: Array,
-    columns: int,
+    draw: Sampler,
+    width: int,
     options: IntervalOptions,
     measure: Callable[[SamplingDesign], Out],
 ) -> list[Out]:
-    """`measure` of each batch of replicates, of whole clusters or else of rows within strata.
+    """`measure` of each batch of replicates of a sample that holds `width` values.
 
     Each batch has its own stream of random numbers, so the number of threads changes nothing.
     """
-    count, width = design.count, len(strata) * columns
-    assert count is not None
     if width * options.replicates > MOST_WORK:
         raise InputError(
             f"{options.replicates:,} replicates of {width:,} values would take hours; the limit "
             f"is {MOST_WORK:.0e} in all. Ask for fewer replicates, or use the default interval."
         )
-    clustered = design.cluster
-    draw = _within_strata(count, strata) if clustered is None else _of_clusters(count, clustered)
     batch = max(1, 2 * threads.BLOCK // width)
     with progress("Resampling", options.replicates) as advance:
 
@@ -84,59 +100,3 @@ def resample(
             return measure(replace(design, count=drawn))
 
         return threads.each(run, range(0, options.replicates, batch))
-
-
-class Percentiles(NamedTuple):
-    se: Array
-    low: Array
-    high: Array
-
-
-@np.errstate(all="ignore")
-def percentiles(values: Array, level: float) -> Percentiles:
-    """Along the first axis, leaving out undefined replicates."""
-    ordered, defined = np.sort(values, axis=0), (~np.isnan(values)).sum(0)
-    at = np.floor((1 - level) / 2 * (defined - 1)).astype(np.intp)
-    low, high = (np.take_along_axis(ordered, i[None], 0)[0] for i in (at, defined - 1 - at))
-    mean = np.where(np.isfinite(values), values, 0).sum(0) / defined
-    spread = np.where(np.isnan(values), 0, values - mean) ** 2
-    return Percentiles(np.sqrt(spread.sum(0) / (defined - 1)), low, high)
-
-
-@np.errstate(all="ignore")
-def interval(values: Array, metric: Traits, usual: Interval, level: float) -> Interval:
-    """The percentile interval or, where all replicates agree, the `usual` one."""
-    se, low, high = percentiles(values, level)
-    varies = high - low > 1e-12
-    return Interval(
-        np.where(varies, se, usual.se),
-        np.where(varies, np.clip(low, *metric.range), usual.low),
-        np.where(varies, np.clip(high, *metric.range), usual.high),
-        np.where(varies, "bootstrap", np.asarray(usual.method)),
-    )
-
-
-@np.errstate(all="ignore")
-def difference(a: Array, b: Array, usual: Difference, level: float) -> Difference:
-    """The percentile interval of a difference, and the p-value that goes with it."""
-    values = a - b
-    se, low, high = percentiles(values, level)
-    if not high - low > 1e-12:
-        return usual
-    tail = min((values <= 1e-12).sum(), (values >= -1e-12).sum())
-    p = min(2 * (tail + 1) / ((~np.isnan(values)).sum() + 1), 1)
-    return Difference(usual.difference, se, low, high, p, "bootstrap")
-
-
-@dataclass(frozen=True)
-class UndefinedReplicates(Note):
-    number: int
-
-    def __str__(self) -> str:
-        return f"undefined in {self.number:,} replicates, which were left out"
-
-
-def undefined_replicates(values: Array) -> Array:
-    """A note, or None, for each value whose replicates run along the first axis."""
-    note = np.frompyfunc(lambda lost: UndefinedReplicates(lost) if lost else None, 1, 1)
-    return np.asarray(note(np.isnan(values).sum(0)), object)

@@ -1,12 +1,12 @@
 """Statistics of each class, put side by side or averaged."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from rocsweep.core.types import Array, Numbers
-from rocsweep.stats.statistic import SamplingError, Smoothed
+from rocsweep.stats.limits import Limits
+from rocsweep.stats.statistic import Bias, SamplingError
 
 
 def mean_of_classes(values: Array, weights: Numbers) -> tuple[Numbers, Array]:
@@ -21,6 +21,17 @@ def size_of_mean(sizes: Numbers, weights: Array) -> Numbers:
     return size
 
 
+def hidden_variance(values: Array, errors: SamplingError, shares: Array) -> Numbers:
+    """What the influence of rows misses of a mean's variance, because some classes have few rows.
+
+    Those show too little spread, and a single one shows none. Each class's own limits allow for it.
+    """
+    low, high = (errors.limits.at(np.full(values.shape, z)) for z in (-1.0, 1.0))
+    seen = np.nan_to_num(errors.variance * (1 - 1 / errors.size))
+    missed = np.fmax(((values - low) ** 2 + (high - values) ** 2) / 2 - seen, 0)
+    return np.asarray(np.where(shares > 0, shares**2 * missed, 0).sum(-1))
+
+
 def side_by_side(errors: Sequence[SamplingError]) -> SamplingError:
     """The errors of the classes as one, with the class as the last axis."""
     first = errors[0]
@@ -31,17 +42,22 @@ def side_by_side(errors: Sequence[SamplingError]) -> SamplingError:
         ]
         return np.stack(parts, axis=-1)
 
-    smoothed = first.smoothed and Smoothed(
-        stacked(lambda each: each.smoothed and each.smoothed.value),
-        stacked(lambda each: each.smoothed and each.smoothed.variance),
-    )
-    return replace(
-        first,
-        variance=stacked(lambda each: each.variance),
-        size=stacked(lambda each: each.size),
-        influence=None,
-        smoothed=smoothed,
-        ceiling=None if first.ceiling is None else stacked(lambda each: each.ceiling),
-        bias=stacked(lambda each: each.bias),
+    def side_limits(each: Sequence[Limits]) -> Limits:
+        def at(z: Array) -> Array:
+            z = np.broadcast_to(z, (*z.shape[:-1], len(each)))
+            return np.stack([own.at(z[..., k]) for k, own in enumerate(each)], axis=-1)
+
+        methods = [np.broadcast_to(own.method, np.shape(first.variance)) for own in each]
+        return Limits(at, np.stack(methods, axis=-1))
+
+    return SamplingError(
+        stacked(lambda each: each.variance),
+        stacked(lambda each: each.size),
+        side_limits([each.limits for each in errors]),
+        bias=Bias(stacked(lambda each: each.bias.least), stacked(lambda each: each.bias.most)),
         df=stacked(lambda each: each.df),
+        stretch=stacked(lambda each: each.stretch),
+        clustered=first.clustered,
+        exact=first.exact and side_limits([each.exact for each in errors if each.exact]),
+        delong=None if first.delong is None else stacked(lambda each: each.delong),
     )

@@ -5,7 +5,6 @@ sum of the squared influences, each times its row's squared weight.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,40 +12,12 @@ from rocsweep.core.counts import Counts
 from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics.kinds import CountMetric
 from rocsweep.metrics.ratio import Proportion, Ratio, Tally, gradient
-from rocsweep.stats.statistic import SamplingError, Scale, Smoothed
+from rocsweep.stats import limits, table_limits
+from rocsweep.stats.limits import Estimated, Limits, Range
+from rocsweep.stats.statistic import Jump, SamplingError
+from rocsweep.stats.tables import Tables
 
 Formula = Callable[[Counts], Ratio]
-
-
-class Tables(NamedTuple):
-    """A table of the rows' masses, and the same table of their squared weights."""
-
-    counts: Counts
-    squares: Counts
-
-    def floats(self) -> "Tables":
-        return Tables(self.counts.floats(), self.squares.floats())
-
-    @property
-    def class_sizes(self) -> tuple[Numbers, Numbers]:
-        """The effective numbers of positives and negatives."""
-        counts, squares = self
-        return counts.positives**2 / squares.positives, counts.negatives**2 / squares.negatives
-
-    @property
-    def case_weights(self) -> Counts:
-        """What one case typically weighs in each cell."""
-        counts, squares = self
-        pos, neg = squares.positives / counts.positives, squares.negatives / counts.negatives
-        return Counts(pos, neg, pos, neg)
-
-    def smoothed(self) -> "Tables":
-        """With half a case added to each cell."""
-        case = self.case_weights
-        return Tables(
-            Counts(*(n + w / 2 for n, w in zip(self.counts, case, strict=True))),
-            Counts(*(q + w**2 / 2 for q, w in zip(self.squares, case, strict=True))),
-        )
 
 
 def centred(slopes: Counts, counts: Counts, *, within_classes: bool) -> Counts:
@@ -79,6 +50,21 @@ def _linearised(formula: Formula, tables: Tables, restated: bool) -> tuple[Count
     return cells, sum(terms)
 
 
+def largest_jump(slopes: Counts, weights: Counts) -> Numbers:
+    """How far a value with these slopes moves if one case of either class is decided otherwise."""
+    positive = np.abs(slopes.tp - slopes.fn) * np.maximum(weights.tp, weights.fn)
+    negative = np.abs(slopes.fp - slopes.tn) * np.maximum(weights.fp, weights.tn)
+    return np.asarray(np.fmax(positive, negative))
+
+
+def table_jump(formula: Formula, tables: Tables) -> Jump:
+    def most() -> Numbers:
+        slopes = gradient(lambda c: formula(c).value, tables.smoothed().counts)
+        return largest_jump(slopes, tables.case_weights)
+
+    return Jump(most)
+
+
 def table_error(
     metric: CountMetric,
     tables: Tables,
@@ -90,26 +76,62 @@ def table_error(
     formula, (lowest, highest) = metric.formula, metric.range
     ratio, size = formula(tables.counts), trials(formula, tables)
     cells, variance = _linearised(formula, tables, restated)
-    influence = None if to_rows is None else lambda: to_rows(cells)
-    if isinstance(ratio, Tally):
-        ceiling = ratio.of
-        if restated:  # The size of each class is known, so a cell is a share of its own class.
-            side = 0 if formula(Counts(1, 0, 1, 0)).part else 1
-            ceiling = (tables.counts.positives, tables.counts.negatives)[side]
-            size = tables.class_sizes[side]
-        return SamplingError(variance, size, influence, estimator="binomial", ceiling=ceiling)
-    if np.isinf(lowest):
-        return SamplingError(variance, size, influence, "plain")
-    moved = restated and depends_on_prevalence(formula)
+    estimated, exact = Estimated(ratio.value, variance), None
+
+    def of_rates() -> Limits:
+        rates = table_limits.rates(tables, restated=restated)
+        return table_limits.of_rates(lambda c: formula(c).value, tables.counts, rates)
+
+    moved = restated and depends_on_prevalence(formula) and not isinstance(ratio, Tally)
     if isinstance(ratio, Proportion) and not moved:
-        return SamplingError(variance, size, influence, estimator="binomial")
+        bounds: Range = metric.range
+        if isinstance(ratio, Tally):
+            ceiling, size = _ceiling(formula, tables) if restated else (ratio.of, size)
+            bounds = lowest, ceiling
+        own = limits.score(estimated, size, bounds, "wilson")
+        if (uneven := _unevenly_weighted(formula, tables)).any():
+            own = own.unless(uneven, of_rates())
+        exact = limits.exact(estimated, size, bounds)
+    elif np.isfinite(lowest) and np.isinf(highest):
+        own = limits.logarithmic(_off_the_edge(metric, estimated, tables, restated), lowest)
+        if tables.weighted:
+            own = own.widened(of_rates())
+    elif metric.predictive:
+        own = limits.logistic(_off_the_edge(metric, estimated, tables, restated))
+    else:
+        own = of_rates()
+    influence = None if to_rows is None else lambda: to_rows(cells)
+    return SamplingError(
+        variance, size, own, influence, jump=table_jump(formula, tables), exact=exact
+    )
+
+
+def _ceiling(formula: Formula, tables: Tables) -> tuple[Numbers, Numbers]:
+    """The mass and size of a tally's own class, which bounds it if the prevalence is known."""
+    side = 0 if formula(Counts(1, 0, 1, 0)).part else 1
+    return (tables.counts.positives, tables.counts.negatives)[side], tables.class_sizes[side]
+
+
+def _unevenly_weighted(formula: Formula, tables: Tables) -> Array:
+    """Whether the cells of a proportion's denominator differ in what their cases weigh."""
+    if not tables.weighted:
+        return np.array(False)
+    weights = np.array(tables.case_weights)
+    cells, total, square = (formula(Counts(*weights**power)).of for power in (0, 1, 2))
+    return np.asarray(cells * square > total**2 * (1 + 1e-9))
+
+
+def _off_the_edge(
+    metric: CountMetric, estimated: Estimated, tables: Tables, restated: bool
+) -> Estimated:
+    """The estimate or, where it is at an end of its range, that of the smoothed table."""
+    (value, variance), (lowest, highest) = estimated, metric.range
+    inside = (value > lowest) & (value < highest) & (variance > 1e-24)
+    if np.all(inside):
+        return estimated
     half = tables.smoothed()
-    smoothed = Smoothed(formula(half.counts).value, _linearised(formula, half, restated)[1])
-    if np.isinf(highest) or moved:
-        scale: Scale = "log" if np.isinf(highest) else "logit"
-        return SamplingError(variance, size, influence, scale, smoothed=smoothed)
-    typical = (smoothed.value - lowest) * (highest - smoothed.value) / smoothed.variance
-    return SamplingError(variance, np.where(np.isfinite(typical), typical, size), influence)
+    smoothed = metric.formula(half.counts).value, _linearised(metric.formula, half, restated)[1]
+    return Estimated(*np.where(inside, np.array(estimated), np.array(smoothed)))
 
 
 def depends_on_prevalence(formula: Formula) -> bool:

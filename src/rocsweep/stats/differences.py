@@ -1,24 +1,25 @@
-"""Differences between two models on the same rows, or between two sets of rows."""
+"""Differences between two models on the same rows, or between two sets of rows.
+
+Each method gives an interval and the p-value that inverts it. Where two methods each allow for
+something that the other misses, the wider interval and the larger p are taken, so they still agree.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from rocsweep.core.design import SamplingDesign
 from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics.kinds import Traits
+from rocsweep.stats.discordance import Discordance
 from rocsweep.stats.distributions import critical, two_sided_p
-from rocsweep.stats.intervals import as_proportion
-from rocsweep.stats.statistic import Estimator, SamplingError, Statistic
-from rocsweep.stats.uncertainty import IntervalOptions
-from rocsweep.stats.variance import cluster_sums, covariance
+from rocsweep.stats.intervals import limits_at
+from rocsweep.stats.propagation import KNOTS, Tabulated, on_ellipse
+from rocsweep.stats.statistic import SamplingError
 
-_PAIRED_TESTS: dict[Estimator, str] = {
-    "delta": "paired-delta",
-    "binomial": "paired-delta",
-    "t": "paired-t",
-}
+SIDES = np.array([-1.0, 1.0])
+# The multiples of the critical value between which a p-value is interpolated. The third is 1.
+_RADII = np.array([0, 0.5, 1, 1.5, 2.25, 3, 4])
 
 
 class Difference(NamedTuple):
@@ -27,170 +28,163 @@ class Difference(NamedTuple):
     low: Numbers = np.nan
     high: Numbers = np.nan
     p: Numbers = np.nan
-    method: str | None = None
+    method: str | Array | None = None
+    # Of metrics that are compared by a factor.
+    ratio: Numbers = np.nan
+    ratio_low: Numbers = np.nan
+    ratio_high: Numbers = np.nan
+
+    def at(self, index: int) -> "Difference":
+        """One of those along the first axis."""
+        return Difference._make(
+            x[index] if isinstance(x, np.ndarray) and x.ndim else x for x in self
+        )
+
+    def widened(self, other: "Difference") -> "Difference":
+        return self._replace(
+            low=np.fmin(self.low, other.low),
+            high=np.fmax(self.high, other.high),
+            p=np.fmax(self.p, other.p),
+            ratio_low=np.fmin(self.ratio_low, other.ratio_low),
+            ratio_high=np.fmax(self.ratio_high, other.ratio_high),
+        )
+
+    def unless(self, marked: Numbers, other: "Difference") -> "Difference":
+        """This, but the `other` for the marked values."""
+        if not np.any(marked):
+            return self
+        return Difference(
+            *(np.where(marked, np.array(x), np.array(y)) for x, y in zip(other, self, strict=True))
+        )
+
+    def within(self, metric: Traits) -> "Difference":
+        """With both limits or neither, which hold the estimate and keep to the metric's range."""
+        widest, lacking = (
+            metric.range[1] - metric.range[0],
+            np.isnan(self.low + 0 * self.p) | np.isnan(self.high) | np.isnan(self.difference),
+        )
+        low, high = np.minimum(self.low, self.difference), np.maximum(self.high, self.difference)
+        low, high = np.clip([low, high], -widest, widest)
+        ratio_low, ratio_high = (
+            np.minimum(self.ratio_low, self.ratio),
+            np.maximum(self.ratio_high, self.ratio),
+        )
+        low, high, p, ratio_low, ratio_high = (
+            np.where(lacking, np.nan, x) for x in (low, high, self.p, ratio_low, ratio_high)
+        )
+        return self._replace(low=low, high=high, p=p, ratio_low=ratio_low, ratio_high=ratio_high)
 
 
-def _wald(
-    difference: Numbers, variance: Numbers, df: Numbers, method: str, metric: Traits, level: float
-) -> Difference:
-    se = np.sqrt(variance)
-    reach, widest = critical(level, df) * se, metric.range[1] - metric.range[0]
-    low, high = np.clip([difference - reach, difference + reach], -widest, widest)
-    p = np.where((difference == 0) & (se == 0), 1, two_sided_p(difference / se, df))
-    return Difference(difference, se, low, high, p, method)
+def bare(a: Numbers, b: Numbers, metric: Traits) -> Difference:
+    """With no interval."""
+    return Difference(a - b, ratio=np.divide(a, b) if metric.factor else np.nan)
 
 
-def _guarded(value: Numbers, error: SamplingError, metric: Traits) -> Numbers:
-    """A variance that is not zero when the sample is perfect: Agresti and Caffo (2000)."""
-    if error.ceiling is None and np.isinf(metric.range).any():
-        return error.variance
-    share, trials, width = as_proportion(value, error, metric.range)
-    share = (share * trials + 1) / (trials + 2)
-    return width**2 * share * (1 - share) / (trials + 2)
-
-
-def _df(error: SamplingError, options: IntervalOptions) -> Numbers:
-    return np.inf if options.interval == "delong" and error.within_classes else error.df
-
-
-@np.errstate(all="ignore")
-def paired(
-    statistics: Sequence[Statistic],
-    pairs: Sequence[tuple[int, int]],
-    design: SamplingDesign,
-    truth: Array,
-    metric: Traits,
-    options: IntervalOptions,
-) -> list[Difference]:
-    """Compare pairs among one metric's statistics, for models that share their rows."""
-    errors = {at: each.error for at, each in enumerate(statistics) if each.error is not None}
-    influences = {at: error.influence() for at, error in errors.items() if error.influence}
-    place = {at: index for index, at in enumerate(influences)}
-    if influences:
-        within = errors[next(iter(influences))].within_classes
-        matrix = covariance(list(influences.values()), design, truth if within else None)
-
-    def compare(a: int, b: int) -> Difference:
-        difference = statistics[a].value - statistics[b].value
-        if a not in place or b not in place:
-            return Difference(difference)
-        i, j, error = place[a], place[b], errors[a]
-        apart = matrix[..., i, i] + matrix[..., j, j]
-        variance = apart - 2 * matrix[..., i, j]
-        variance = np.where(variance <= 1e-13 * apart, 0, variance)
-        if metric.matched and error.estimator == "binomial" and design.weight is None:
-            return _mcnemar(difference, variance, error.size, options.level)
-        # A few rows that all differ by the same amount do not show a difference to be certain.
-        if (flat := (variance == 0) & (difference != 0)).any():
-            first, second = (_guarded(statistics[at].value, errors[at], metric) for at in (a, b))
-            variance = np.where(flat, first + second, variance)
-        method = _PAIRED_TESTS.get(error.estimator, error.estimator)
-        return _wald(difference, variance, _df(error, options), method, metric, options.level)
-
-    return [compare(a, b) for a, b in pairs]
-
-
-@np.errstate(all="ignore")
-def randomised(
-    a: Statistic, b: Statistic, usual: Difference, options: IntervalOptions
-) -> Difference:
-    """The difference of two plain means over the same rows, with the randomisation test's p."""
-    errors = [each.error for each in (a, b) if each.error and each.error.scale == "plain"]
-    influences = [error.influence() for error in errors if error.influence is not None]
-    if len(influences) < 2:
-        return usual
-    n = len(influences[0])
-    each = (influences[0] - influences[1]) * np.sqrt((n - 1) / n) + usual.difference / n
-    return usual._replace(p=_sign_flips(each, options), method="randomisation")
-
-
-def _mcnemar(difference: Numbers, variance: Numbers, n: Numbers, level: float) -> Difference:
-    """McNemar's exact test, with the interval of Bonett and Price (2012)."""
-    from scipy.special import betainc
-
-    lead = np.round(difference * n)
-    discordant = np.round(variance * n**2 + lead**2 / n)  # The variance is that of -1, 0 and 1.
-    fewer = (discordant - np.abs(lead)) / 2
-    p = np.where(lead == 0, 1, np.minimum(2 * betainc(discordant - fewer, fewer + 1, 0.5), 1))
-    centre = lead / (n + 2)
-    reach = critical(level) * np.sqrt(((discordant + 2) / (n + 2) - centre**2) / (n + 2))
-    low, high = np.clip([centre - reach, centre + reach], -1, 1)
-    low, high = np.minimum(low, difference), np.maximum(high, difference)
-    return Difference(difference, np.sqrt(variance), low, high, p, "mcnemar")
-
-
-def _sign_flips(differences: Array, options: IntervalOptions) -> float:
-    """Fisher's randomisation test, over all sign patterns if there are few enough."""
-    differences = np.sort(differences[np.abs(differences) > 1e-15 / len(differences) ** 0.5])
-    size, total = len(differences), differences.sum()
-    exhaustive = size < 60 and 2**size <= options.replicates
-    draws = 2**size if exhaustive else options.replicates
-    random, batch, extreme = np.random.default_rng(options.seed), 2**22 // max(size, 1) + 1, 0
-    for start in range(0, draws, batch):
-        patterns = np.arange(start, min(start + batch, draws))
-        if exhaustive:
-            flips: Array = (patterns[:, None] >> np.arange(size)) & 1
-        else:
-            bits = random.integers(256, size=(len(patterns), (size + 7) // 8), dtype=np.uint8)
-            flips = np.unpackbits(bits, axis=1, count=size)
-        extreme += int((np.abs(total - 2 * (flips @ differences)) >= abs(total) - 1e-12).sum())
-    return extreme / draws if exhaustive else (extreme + 1) / (draws + 1)
-
-
-class Side(NamedTuple):
-    """One of two sets of rows that are compared."""
-
-    statistic: Statistic
-    cases: Numbers
-    design: SamplingDesign | None  # None where the rows are not at hand
-
-
-@np.errstate(all="ignore")
-def unpaired(a: Side, b: Side, metric: Traits, options: IntervalOptions) -> Difference:
-    """Compare a metric on two sets of rows by Welch's test, as pROC does for the AUC."""
-    difference = a.statistic.value - b.statistic.value
-    first, second = a.statistic.error, b.statistic.error
-    if first is None or second is None:
-        return Difference(difference)
-
-    def own_variance(value: Numbers, error: SamplingError) -> Numbers:
-        as_it_is = error.within_classes and error.variance > 0
-        return error.variance if as_it_is else _guarded(value, error, metric)
-
-    parts = own_variance(a.statistic.value, first), own_variance(b.statistic.value, second)
-    variance = parts[0] + parts[1]
-    if a.design is None or b.design is None or a.design.cluster is None:
-        df = variance**2 / (parts[0] ** 2 / (a.cases - 1) + parts[1] ** 2 / (b.cases - 1))
-    else:
-        variance = variance * (1 - 2 * _cluster_correlation((first, second), (a.design, b.design)))
-        df = np.minimum(_df(first, options), _df(second, options))
-    method = f"unpaired-{'delta' if first.estimator == 'binomial' else first.estimator}"
-    return _wald(difference, variance, df, method, metric, options.level)
-
-
-def _cluster_correlation(
-    errors: Sequence[SamplingError], designs: Sequence[SamplingDesign]
-) -> float:
-    """Covariance over the sum of the variances, due to clusters with rows in both sets."""
-    a, b = (
-        cluster_sums(error.influence(), design)[0]
-        for error, design in zip(errors, designs, strict=True)
-        if error.influence is not None
+def of_copies(found: Difference) -> Difference:
+    """A model does not differ from itself, in any sample."""
+    zero, one = found.p * 0, found.p * 0 + 1
+    return found._replace(
+        low=zero, high=zero, p=one, ratio_low=found.ratio * one, ratio_high=found.ratio * one
     )
-    both = min(len(a), len(b))
-    return float(np.nan_to_num((a[:both] * b[:both]).sum() / ((a * a).sum() + (b * b).sum())))
 
 
-def adjusted(family: Sequence[Difference]) -> Array:
-    """The p-value of each of a family of comparisons, allowing for the others."""
-    return _holm(np.array(np.broadcast_arrays(*(each.p for each in family)), float))
+def sides(like: Numbers) -> Array:
+    """Lower and upper, along a new first axis."""
+    return SIDES.reshape(2, *[1] * np.ndim(like))
 
 
-def _holm(p: Array) -> Array:
-    """Holm's (1979) adjustment along the first axis. NaN is no test, and stays NaN."""
-    order = np.argsort(p, axis=0)
-    remaining = (~np.isnan(p)).sum(0) - np.arange(len(p)).reshape(-1, *[1] * (p.ndim - 1))
-    steps = np.maximum.accumulate(np.take_along_axis(p, order, 0) * remaining, axis=0)
-    found = np.empty_like(p)
-    np.put_along_axis(found, order, np.minimum(steps, 1), 0)
-    return found
+def by_variance(difference: Numbers, variance: Numbers, df: Numbers, z: Numbers) -> Difference:
+    """Student's or the normal interval."""
+    se = np.sqrt(variance)
+    low, high = difference + sides(difference) * z * se
+    p = np.where((difference == 0) & (se == 0), 1, two_sided_p(difference / se, df))
+    return Difference(difference, se, low, high, p)
+
+
+def tabulated(value: Numbers, error: SamplingError, metric: Traits, level: float) -> Array:
+    """A value's limits at the knots, along a new last axis; for a factor, their logarithms."""
+    limits = np.clip(limits_at(KNOTS, value, error, level), *metric.range)
+    return np.moveaxis(np.log(limits) if metric.factor else limits, 0, -1)
+
+
+def by_limits(
+    values: Sequence[Numbers],
+    curves: Sequence[Tabulated],
+    correlation: Numbers,
+    df: Numbers,
+    metric: Traits,
+    level: float,
+) -> Difference:
+    """From each side's own limits, so that their skew and their bounds carry over."""
+    (a, b), difference = curves, values[0] - values[1]
+    ends = sides(difference) * np.ones(np.shape(difference))
+    first, second = on_ellipse(a, b, correlation, ends)
+
+    def farthest(gaps: Array) -> Array:
+        return np.asarray(ends * (ends * gaps).max(0))
+
+    # The limit on the side of zero as the radius grows, signed to be positive until zero is met.
+    towards = np.where(difference < 0, 1.0, -1.0)
+    radii = np.multiply.outer(_RADII, towards)
+    gaps = (-towards * np.subtract(*on_ellipse(a, b, correlation, radii))).min(0)
+    p = two_sided_p(_first_zero(gaps) * critical(level, df), df)
+    low, high = farthest(first - second)
+    found = Difference(difference, np.nan, low, high, np.where(difference == 0, 1, p))
+    if not metric.factor:
+        return found
+    low, high = farthest(np.exp(first) - np.exp(second))
+    ratio, (ratio_low, ratio_high) = (
+        values[0] / values[1],
+        np.exp(np.array([found.low, found.high])),
+    )
+    return found._replace(
+        low=low, high=high, ratio=ratio, ratio_low=ratio_low, ratio_high=ratio_high
+    )
+
+
+def _first_zero(gaps: Array) -> Array:
+    """The radius at which falling `gaps` reach zero, by linear interpolation."""
+    clear = gaps > 1e-14
+    clear[:3] = np.logical_or.accumulate(clear[2::-1])[::-1]  # The interval has the last word.
+    before = np.clip(np.logical_and.accumulate(clear).sum(0) - 1, 0, len(_RADII) - 2)
+    start, stop = (np.take_along_axis(gaps, before[None] + step, 0)[0] for step in (0, 1))
+    onward = np.where(start > stop, start / (start - stop), 0).clip(0)
+    radius = _RADII[before] + onward * (_RADII[before + 1] - _RADII[before])
+    return np.where(
+        np.isnan(gaps[2]),
+        np.nan,
+        np.where(clear[2], np.maximum(radius, 1 + 1e-9), np.minimum(radius, 1 - 1e-9)),
+    )
+
+
+def by_discordance(
+    difference: Numbers,
+    variance: Numbers,
+    jump: Numbers,
+    df: Numbers,
+    z: Numbers,
+    n: Numbers = np.inf,
+) -> Difference:
+    """As if the difference were made of won and lost cases that are worth a `jump` each, of n."""
+    lead = difference / jump
+    discordant = np.maximum(variance / jump**2, np.abs(lead))
+    cases = Discordance(lead, discordant, np.maximum(n, discordant + 1))
+    low, high = jump * cases.tango(sides(difference) * z)
+    p = np.where(difference == 0, 1, two_sided_p(lead / np.sqrt(cases.discordant), df))
+    return Difference(difference, np.sqrt(variance), low, high, np.where(jump > 0, p, np.nan))
+
+
+def matched(
+    difference: Numbers, variance: Numbers, n: Numbers, level: float, *, exact: bool
+) -> Difference:
+    """Two shares of the same n cases."""
+    lead = np.round(difference * n)
+    # The variance is that of a mean of -1, 0 and 1.
+    cases = Discordance(lead, np.round(variance * n**2 + lead**2 / n), n)
+    z = sides(difference) * critical(level) * np.ones(np.shape(difference))
+    if exact:
+        (low, high), p, method = cases.exact(z) / n, cases.exact_p(), "mcnemar"
+    else:
+        (low, high), method = cases.tango(z) / n, "tango"
+        p = np.where(lead == 0, 1, two_sided_p(lead / np.sqrt(cases.discordant)))
+    return Difference(difference, np.sqrt(variance), low, high, p, method)

@@ -4,9 +4,11 @@ import math
 
 import numpy as np
 
+from rocsweep.core.probability import normal_below
 from rocsweep.core.types import Numbers
 
-_erfc = np.frompyfunc(math.erfc, 1, 1)
+USUAL_Z = 1.959963984540054  # of a 95% interval
+MANY_DF = 2000  # Beyond this, t's limits are within 0.06% of the normal ones.
 
 
 def normal_quantile(share: float) -> float:
@@ -26,7 +28,7 @@ def critical(level: float, df: Numbers = math.inf) -> Numbers:
 
 def two_sided_p(statistic: Numbers, df: Numbers = math.inf) -> Numbers:
     if np.isinf(df).all():
-        return np.asarray(_erfc(np.abs(statistic) / math.sqrt(2)), float)
+        return 2 * normal_below(-np.abs(statistic))
     from scipy.special import stdtr
 
     return np.asarray(2 * stdtr(df, -np.abs(statistic)))

@@ -1,36 +1,57 @@
 """The error of a mean over rows, from the rows themselves or from a few sums."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rocsweep.core.blocks import column
 from rocsweep.core.counts import tally
 from rocsweep.core.design import SamplingDesign
-from rocsweep.core.types import Array
+from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics.averages import Average
-from rocsweep.metrics.kinds import Traits
-from rocsweep.stats.statistic import SamplingError, Scale
+from rocsweep.metrics.kinds import MeanMetric, Need, Traits
+from rocsweep.stats import limits
+from rocsweep.stats.limits import Estimated
+from rocsweep.stats.statistic import Bias, Jump, SamplingError
 from rocsweep.stats.variance import effective_size, unclustered_variance
 
 
-def _scale(metric: Traits) -> Scale:
-    lowest, highest = metric.range
-    return "plain" if np.isinf(lowest) else "log" if np.isinf(highest) else "score"
+def of_mean(
+    estimated: Estimated, size: Numbers, metric: Traits, *, binomial: bool = False
+) -> SamplingError:
+    """A `binomial` mean is one of rows that are each 0 or 1."""
+    if not binomial:
+        return SamplingError(estimated.variance, size, limits.within(estimated, size, metric.range))
+    wilson = limits.score(estimated, size, metric.range, "wilson")
+    exact = limits.exact(estimated, size, metric.range)
+    return SamplingError(estimated.variance, size, wilson, exact=exact)
 
 
 def mean_error(
-    average: Average, metric: Traits, design: SamplingDesign, rows: int
+    average: Average, metric: Traits, design: SamplingDesign, rows: int, *, graded: bool = False
 ) -> SamplingError:
-    total = column(np.float64(rows) if design.mass is None else design.mass.sum(-1))
-    influence = average.deviation() / total
-    return SamplingError(
-        unclustered_variance(influence, design),
-        effective_size(design, rows),
-        lambda: influence,
-        _scale(metric) if average.bias is None else "plain",
-        "binomial" if metric.matched else "delta",
-        bias=0.0 if average.bias is None else average.bias(),
+    """`graded` says that rows lie between 0 and 1, though the metric is usually a share of them."""
+    total = np.float64(rows) if design.mass is None else design.mass.sum(-1)
+    influence, size = average.deviation() / column(total), effective_size(design, rows)
+    estimated = Estimated(average.value, unclustered_variance(influence, design))
+    if average.bias is not None:
+        own, bias = limits.wald(estimated), Bias(*average.bias())
+        return SamplingError(estimated.variance, size, own, lambda: influence, bias=bias)
+
+    def most() -> Numbers:
+        """One row goes from the worst to the best that there can be or, failing that, there is."""
+        if np.isfinite(width := metric.range[1] - metric.range[0]):
+            return width / size
+        seen = influence if design.mass is None else np.where(design.mass > 0, influence, 0)
+        return np.asarray(np.ptp(seen, axis=-1) * total / size)
+
+    smooth = Need.PROBABILITIES in metric.needs or (
+        isinstance(metric, MeanMetric) and Need.DECISIONS not in metric.needs
+    )
+    return replace(
+        of_mean(estimated, size, metric, binomial=metric.matched and not graded),
+        influence=lambda: influence,
+        jump=None if smooth else Jump(most, graded=True),
     )
 
 
@@ -78,4 +99,4 @@ class MeanSums:
     def error(self, metric: Traits) -> SamplingError:
         about_mean = self.spread + self.square * (self.centre - self.mean) ** 2
         size = np.float64(self.mass) ** 2 / self.square
-        return SamplingError(about_mean / self.mass**2, size, None, _scale(metric))
+        return of_mean(Estimated(self.mean, about_mean / self.mass**2), size, metric)

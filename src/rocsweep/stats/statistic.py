@@ -1,24 +1,32 @@
 """Where samples meet inference: a metric's value, and what its error is made of."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from math import inf
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Concatenate, NamedTuple, ParamSpec
+
+import numpy as np
 
 from rocsweep.core.note import Note
 from rocsweep.core.types import Array, Numbers
+from rocsweep.stats.distributions import USUAL_Z
+from rocsweep.stats.limits import Limits
 
-# The scale on which an interval is built. "score" is for any value with a bounded range.
-Scale: TypeAlias = Literal["score", "log", "logit", "plain"]
-# How a variance was found.
-Estimator: TypeAlias = Literal["delta", "binomial", "delong", "obuchowski", "cluster", "t"]
+Args = ParamSpec("Args")
 
 
-class Smoothed(NamedTuple):
-    """A value and its variance with half a case added to each cell of the table."""
+class Bias(NamedTuple):
+    """The least and the most by which a value is too high, on average."""
 
-    value: Numbers
-    variance: Numbers
+    least: Numbers = 0.0
+    most: Numbers = 0.0
+
+
+class Jump(NamedTuple):
+    """How far a value moves if the model decides one case differently."""
+
+    most: Callable[[], Numbers]
+    graded: bool = False  # Most cases move it by less, as with partial credit.
 
 
 @dataclass(frozen=True)
@@ -26,22 +34,26 @@ class SamplingError:
     """How a value would vary from one sample to the next."""
 
     variance: Numbers
-    # The number of independent yes-or-no trials that would typically be as informative. It stands
-    # in for the variance where the sample shows too little of it, as when there is no mistake.
+    # The number of independent yes-or-no trials that would typically be as informative.
     size: Numbers
+    limits: Limits  # if the rows were independent, and the value had no bias
     # What one more of each row would add to the value. None where the rows are not at hand.
-    influence: Callable[[], Array] | None
-    scale: Scale = "score"
-    estimator: Estimator = "delta"
-    smoothed: Smoothed | None = None  # for the log and logit scales at the edge of the range
-    ceiling: Numbers | None = None  # the top of the range, where it depends on the data
-    bias: Numbers = 0.0  # about how much too high the value is
+    influence: Callable[[], Array] | None = None
+    _: KW_ONLY
+    jump: Jump | None = None  # None for a value that follows the scores smoothly
+    bias: Bias = Bias()  # noqa: RUF009
     df: Numbers = inf
+    stretch: Numbers = 1.0  # how many times wider the limits are than for independent rows
+    clustered: bool = False
+    exact: Limits | None = None  # of a proportion of rows
+    delong: Numbers | None = None  # of an area: DeLong's variance or, with clusters, Obuchowski's
+    unshared: Numbers = 0.0  # the part of the variance that the influence does not account for
 
-    @property
-    def within_classes(self) -> bool:
-        """Whether each class has its own small-sample factor, as in DeLong's variance."""
-        return self.estimator in ("delong", "obuchowski")
+    def limit(self, z: Array) -> Array:
+        """Lower limits allow for the most bias, and upper ones for the least."""
+        least, most = self.bias
+        upwards = np.clip(0.5 + z / (2 * USUAL_Z), 0, 1)
+        return np.asarray(self.limits.at(z * self.stretch) - most + upwards * (most - least))
 
 
 @dataclass(frozen=True)
@@ -67,3 +79,12 @@ class Statistic:
     per_class: bool = False  # the last axis is the class
     note: Note | Array | None = None  # an array holds one for each value
     slack: float = 0  # the most that it can be off by, where scores were binned
+
+    def with_error(
+        self,
+        change: Callable[Concatenate[SamplingError, Args], SamplingError],
+        *args: Args.args,
+        **kwargs: Args.kwargs,
+    ) -> "Statistic":
+        """With its error changed, if it has one."""
+        return replace(self, error=self.error and change(self.error, *args, **kwargs))

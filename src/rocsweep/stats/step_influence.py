@@ -24,72 +24,41 @@ from typing import NamedTuple
 import numpy as np
 
 from rocsweep.core.blocks import Blocks, Steps, column
-from rocsweep.core.counts import Counts
 from rocsweep.core.scratch import scratch
 from rocsweep.core.types import Array, Numbers
-from rocsweep.metrics.of_counts import alert_rate
-from rocsweep.metrics.ratio import gradient
-from rocsweep.metrics.reductions import Area, Best, Crossing, Influence, SweepReduction, SweepValue
-from rocsweep.stats.delta_method import centred
+from rocsweep.metrics.reductions import Area, Influence
+from rocsweep.stats.statistic import Bias
+from rocsweep.stats.tables import Tables
+
+_TOP = 10_000  # Below so many rows, one row more or less no longer changes a positive's credit.
 
 
 class StepInfluence(NamedTuple):
     of: Callable[[Steps], Influence]
     within_classes: bool  # to be centred in each class
     scale: float = 1
+    bias: Callable[[Steps], Bias] | None = None  # a block's part in it
 
 
-def step_influence(
-    blocks: Blocks, reduction: SweepReduction, found: SweepValue, *, fixed: bool
-) -> StepInfluence:
+def of_area(area: Area, value: Numbers, tables: Tables, *, fixed: bool) -> StepInfluence:
     """`fixed` says that the sizes of the classes are not random."""
-    if isinstance(reduction, Area):
-        mean = column((found.value - reduction.shift) / reduction.scale)
-        within = fixed or reduction.within_classes
-        return StepInfluence(lambda s: reduction.influence_on(s, mean), within, reduction.scale)
-    assert found.table is not None
-    cells = Counts(*map(column, _point_influence(blocks, reduction, found.table)))
-    cut = _at_share(alert_rate(found.table).value)
+    mean, optimism = column((value - area.shift) / area.scale), area.optimism
 
-    def influence(s: Steps) -> Influence:
-        flagged = cut.passed(s)
-        return Influence(
-            cells.fn + flagged * (cells.tp - cells.fn), cells.tn + flagged * (cells.fp - cells.tn)
-        )
+    def bias(s: Steps) -> Bias:
+        assert optimism is not None
+        if ((s.tp[..., :1] - s.pos[..., :1] + s.fp[..., :1] - s.neg[..., :1]) > top).all():
+            return Bias(value * 0, value * 0)
+        counted = np.where(s.tp + s.fp <= top, s.pos / s.totals.positives, 0)
+        each = optimism(s, np.maximum(negative - positive, 0))
+        return Bias(*(np.where(counted > 0, counted * part, 0).sum(-1) for part in each))
 
-    return StepInfluence(influence, fixed)
-
-
-def _at_share(share: Numbers) -> Crossing:
-    """The point at which this share of the rows is flagged."""
-    return Crossing(alert_rate, lambda c, _: alert_rate(c).value - column(share), "")
-
-
-def _point_influence(blocks: Blocks, reduction: Crossing | Best, table: Counts) -> Counts:
-    """The influence of each cell on a metric f whose threshold moves to keep a condition g at 0.
-
-    A row changes f by df and g by dg. The threshold then slides along the curve until dg is undone,
-    and on the way f changes at the rate f'/g'. So the influence is df - (f'/g') dg. With no
-    condition, the threshold is at a maximum of f, where f' is 0.
-    """
-    slopes = gradient(lambda c: reduction.formula(c).value, table)
-    if (condition := reduction.where) is not None:
-        tied = gradient(lambda c: condition(c, blocks.totals.cases), table)
-        tp, fp = _direction(blocks, table)
-        f_along, g_along = ((d.tp - d.fn) * tp + (d.fp - d.tn) * fp for d in (slopes, tied))
-        slopes = Counts(*(df - f_along / g_along * dg for df, dg in zip(slopes, tied, strict=True)))
-    return centred(slopes, table, within_classes=False)
-
-
-def _direction(blocks: Blocks, table: Counts) -> tuple[Numbers, Numbers]:
-    """The way that the curve runs at a point: the positives and negatives in a window around it."""
-    cases, share = blocks.totals.cases, alert_rate(table).value
-    reach = (3 + (cases * np.minimum(share, 1 - share)) ** (2 / 3)) / cases
-    start, stop = _at_share(share - reach), _at_share(share + reach)
-    window = blocks.map(lambda s: np.array(stop.partial(s)) - np.array(start.partial(s)))
-    tp, fp = np.sum(window, axis=0)
-    # Half a case of each class keeps the direction off the axes.
-    return tp + table.positives / cases / 2, fp + table.negatives / cases / 2
+    if optimism is not None:
+        positive, negative = map(column, tables.class_weights)
+        top = _TOP * np.maximum(positive, negative)
+    within = fixed or area.within_classes
+    return StepInfluence(
+        lambda s: area.influence_on(s, mean), within, area.scale, optimism and bias
+    )
 
 
 class _BlockSums(NamedTuple):
@@ -154,11 +123,17 @@ class Spread(NamedTuple):
     of_positives: Numbers  # their part of the variance
     of_negatives: Numbers
     by_step: list[tuple[Array, Array]]  # for each block, the influence of a positive and a negative
+    bias: Bias
 
 
 def spreads(blocks: Blocks, influences: Sequence[StepInfluence], *, keep: bool) -> list[Spread]:
     """In one pass, each value's variance and, if it is to `keep` them, its steps' influences."""
-    by_block = blocks.map(lambda s: _read_block(s, influences, keep=keep))
+
+    def read(s: Steps) -> tuple[list[tuple[_BlockSums, Array | None]], list[Bias]]:
+        biases = [each.bias(s) if each.bias else Bias() for each in influences]
+        return _read_block(s, influences, keep=keep), biases
+
+    by_block, biases = zip(*blocks.map(read), strict=True)
 
     def of_class(influence: StepInfluence, at: int) -> tuple[Array, list[Array]]:
         own = [block[at] for block in by_block]
@@ -175,5 +150,6 @@ def spreads(blocks: Blocks, influences: Sequence[StepInfluence], *, keep: bool) 
         of_positives, positive_steps = of_class(influence, 2 * at)
         of_negatives, negative_steps = of_class(influence, 2 * at + 1)
         by_step = list(zip(positive_steps, negative_steps, strict=True))
-        found.append(Spread(of_positives, of_negatives, by_step))
+        bias = Bias(*np.sum([block[at] for block in biases], axis=0))
+        found.append(Spread(of_positives, of_negatives, by_step, bias))
     return found

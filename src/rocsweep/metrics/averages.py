@@ -56,6 +56,8 @@ class Average:
     undefined: str = "there are no rows"
     # The least and the most that noise alone adds, on average.
     bias: Callable[[], tuple[Numbers, Numbers]] | None = None
+    # The variance that a fitted model expects, which counts the rows that the sample lacks.
+    expected_variance: Callable[[], Numbers] | None = None
 
 
 def mean(each: Array, design: SamplingDesign) -> Average:

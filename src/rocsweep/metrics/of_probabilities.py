@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rocsweep.core.blocks import column
 from rocsweep.core.counts import tally
 from rocsweep.core.ordering import pick
 from rocsweep.core.probability import normal_below
@@ -132,4 +133,17 @@ def _recalibration(f: Forecasts, *, free_slope: bool) -> Average:
         leverage = leverage * curvature * weight / f.mass.sum(-1, keepdims=True)
         return np.asarray((turn if free_slope else pull) / (1 - np.minimum(leverage, 0.9)))
 
-    return Average(value, deviation, NO_FIT)
+    def expected_variance() -> Numbers:
+        """Each row might have had the other outcome, and then the other class's weight."""
+        assert f.design.weight is not None
+        weight, design = f.design.weight, f.design
+        positive, negative = (column(design.only(x).mean(weight)) for x in (f.truth, ~f.truth))
+        either = (1 - risk) * positive + risk * negative
+        lever = (turn if free_slope else pull) / error
+        each = lever**2 * curvature * either * weight / np.where(f.truth, positive, negative)
+        return np.asarray(design.mean(np.nan_to_num(each)) / f.mass.sum(-1))
+
+    weighted = f.design.weight is not None
+    return Average(
+        value, deviation, NO_FIT, expected_variance=expected_variance if weighted else None
+    )

@@ -66,13 +66,17 @@ def average_precision() -> Area:
         pull = s.pos / (s.tp + s.fp + TINY) / positives
         return Influence((there - mean) / positives, 0.0, (pull * (1 - there), -pull * there))
 
-    def optimism(s: Steps, heavier: Numbers) -> tuple[Array, Array]:
+    def optimism(s: Steps, mean: Numbers, heavier: Numbers) -> tuple[Array, Array]:
         # Each positive counts towards its own precision; leaving it out overshoots a little. And
         # where negatives weigh more, a sample may well lack the one that would have come first.
         own = 1 if s.squares is None else s.squares[0] / s.pos
-        others, there = np.maximum(s.tp - own, 0) + 1e-9 * own, precision_there(s).part
-        least = (there - others / (others + s.fp)) / 2
-        return least, there - others / (others + s.fp + heavier / 2)
+        others, there = np.maximum(s.tp - own, 0), precision_there(s).part
+
+        def left_out(unseen: Numbers) -> Array:
+            above = others + s.fp + unseen
+            return np.where(above > 1e-9 * own, others / above, mean)
+
+        return (there - left_out(0)) / 2, there - left_out(heavier / 2)
 
     return Area(
         precision_there, NO_POSITIVES, influence, optimism=optimism, monotone=True, portable=True

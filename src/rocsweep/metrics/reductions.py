@@ -74,8 +74,9 @@ class Area:
     _: KW_ONLY
     scale: float = 1
     shift: float = 0
-    # The least and most by which the credit is too high, given how much more a negative weighs.
-    optimism: Callable[[Steps, Numbers], tuple[Array, Array]] | None = None
+    # The least and most by which the credit is too high, given the mean credit and how much more
+    # a negative weighs than a positive.
+    optimism: Callable[[Steps, Numbers, Numbers], tuple[Array, Array]] | None = None
     within_classes: bool = False  # unchanged by the sizes of the classes
     monotone: bool = False  # the credit never falls as `tp` rises, nor rises as `fp` does
     # The credit is finite on empty steps, has one denominator for all steps, and is arithmetic that

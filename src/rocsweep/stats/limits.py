@@ -17,6 +17,8 @@ Curve: TypeAlias = Callable[[Array], Array]
 
 # How many cases' worth of the typical variance are blended with the sample's own.
 PRIOR = 0.25
+# A sample mostly understates the variance of a value with no bound, by about so many cases' worth.
+TAIL = 16
 
 
 class Limits(NamedTuple):
@@ -130,8 +132,7 @@ def logistic(estimated: Estimated) -> Limits:
 
 def within(estimated: Estimated, size: Numbers, bounds: tuple[float, float]) -> Limits:
     """The kind of limits that suits a range."""
-    if np.isinf(bounds[0]):
-        return wald(estimated)
-    if np.isinf(bounds[1]):
-        return logarithmic(estimated, bounds[0])
-    return score(estimated, size, bounds)
+    if np.isfinite(bounds).all():
+        return score(estimated, size, bounds)
+    estimated = estimated._replace(variance=estimated.variance * (1 + TAIL / size))
+    return wald(estimated) if np.isinf(bounds[0]) else logarithmic(estimated, bounds[0])

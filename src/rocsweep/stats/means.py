@@ -33,7 +33,9 @@ def mean_error(
     """`graded` says that rows lie between 0 and 1, though the metric is usually a share of them."""
     total = np.float64(rows) if design.mass is None else design.mass.sum(-1)
     influence, size = average.deviation() / column(total), effective_size(design, rows)
-    estimated = Estimated(average.value, unclustered_variance(influence, design))
+    seen, expected = unclustered_variance(influence, design), average.expected_variance
+    unseen = 0.0 if expected is None else np.fmax(expected() - seen, 0)
+    estimated = Estimated(average.value, seen + unseen)
     if average.bias is not None:
         own, bias = limits.wald(estimated), Bias(*average.bias())
         return SamplingError(estimated.variance, size, own, lambda: influence, bias=bias)
@@ -42,8 +44,8 @@ def mean_error(
         """One row goes from the worst to the best that there can be or, failing that, there is."""
         if np.isfinite(width := metric.range[1] - metric.range[0]):
             return width / size
-        seen = influence if design.mass is None else np.where(design.mass > 0, influence, 0)
-        return np.asarray(np.ptp(seen, axis=-1) * total / size)
+        held = influence if design.mass is None else np.where(design.mass > 0, influence, 0)
+        return np.asarray(np.ptp(held, axis=-1) * total / size)
 
     smooth = Need.PROBABILITIES in metric.needs or (
         isinstance(metric, MeanMetric) and Need.DECISIONS not in metric.needs
@@ -51,6 +53,7 @@ def mean_error(
     return replace(
         of_mean(estimated, size, metric, binomial=metric.matched and not graded),
         influence=lambda: influence,
+        unshared=unseen,
         jump=None if smooth else Jump(most, graded=True),
     )
 

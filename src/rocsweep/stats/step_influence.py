@@ -49,7 +49,7 @@ def of_area(area: Area, value: Numbers, tables: Tables, *, fixed: bool) -> StepI
         if ((s.tp[..., :1] - s.pos[..., :1] + s.fp[..., :1] - s.neg[..., :1]) > top).all():
             return Bias(value * 0, value * 0)
         counted = np.where(s.tp + s.fp <= top, s.pos / s.totals.positives, 0)
-        each = optimism(s, np.maximum(negative - positive, 0))
+        each = optimism(s, mean, np.maximum(negative - positive, 0))
         return Bias(*(np.where(counted > 0, counted * part, 0).sum(-1) for part in each))
 
     if optimism is not None:

@@ -5,7 +5,10 @@ import pauc
 import polars as pl
 import polars_ds
 import rapidstats
+from fairlearn.metrics import MetricFrame
 from MLstatkit import Delong_test
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
 
 import rocsweep as rs
 from benchmarks.binary import auc_peers, small_file
@@ -29,6 +32,40 @@ def bootstrap(size):
     race(f"1,000 bootstrap AUCs, {short(size)}", ours, peer, 20, 0.15 / size**0.5)
 
 
+def scan():
+    """Twenty columns of twelve values, on two models."""
+    y, a, logits = sample(10**6)
+    random = np.random.default_rng(3)
+    b = expit(logits + random.normal(0, 0.5, 10**6))
+    columns = {f"x{at}": random.integers(12, size=10**6) for at in range(20)}
+    data = {
+        "data": pl.DataFrame({"y": y, "a": a, "b": b, **columns}),
+        "truth": "y",
+        "score": ["a", "b"],
+    }
+    plain = {"no scan": lambda: rs.evaluate(**data)["a"]["auc"].value}
+    race(
+        "Scan of 20 columns, 1M, two models",
+        lambda: rs.evaluate(**data, scan="x*")["a"]["auc"].value,
+        plain,
+        0.1,
+    )
+
+    def fairlearn():
+        frames = (
+            MetricFrame(metrics=roc_auc_score, y_true=y, y_pred=p, sensitive_features=columns[x])
+            for p in (a, b)
+            for x in ("x0", "x1")
+        )
+        return np.sort(np.concatenate([each.by_group.to_numpy() for each in frames]))
+
+    def ours():
+        rows = rs.evaluate(**data, scan=["x0", "x1"], metrics="auc").table.drop_nulls("group")
+        return np.sort(rows["value"].to_numpy())
+
+    race("Two of those columns, beside bare AUCs", ours, {"Fairlearn": fairlearn}, 10)
+
+
 def run():
     truth, p, _ = sample(10**7)
     work = "Default `evaluate` with intervals, 10M, beside a bare AUC"
@@ -45,7 +82,11 @@ def run():
     }
     race(
         "Paired DeLong, 1M",
-        lambda: rs.evaluate(truth=y, score={"a": a, "b": b}, metrics="auc").comparisons["p"].item(),
+        lambda: (
+            rs.evaluate(truth=y, score={"a": a, "b": b}, metrics="auc", interval="delong")
+            .comparisons["p"]
+            .item()
+        ),
         peers,
         15,
     )
@@ -69,4 +110,5 @@ def run():
         },
         5,
     )
+    scan()
     small_file("The default command on a small CSV")

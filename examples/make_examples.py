@@ -83,6 +83,28 @@ def fraud():
     pl.DataFrame(columns).write_parquet(HERE / "fraud.parquet")
 
 
+def payments():
+    """Eight simulated weeks. The live model fails on a new app, and its successor in Brazil."""
+    random = np.random.default_rng(5)
+    size = 8000
+    truth, shared = random.random(size) < 0.12, random.normal(size=size)
+    minutes = np.sort(random.integers(8 * 7 * 24 * 60, size=size))
+    country = random.choice(["BR", "DE", "FR", "JP", "US"], size, p=[0.1, 0.2, 0.15, 0.15, 0.4])
+    app = (minutes >= 6 * 7 * 24 * 60) & (random.random(size) < 0.5)
+    columns = {
+        "time": np.datetime64("2026-03-02", "ms") + minutes.astype("m8[m]"),
+        "country": country,
+        "channel": np.where(app, "app", random.choice(["shop", "web"], size)),
+        "amount": np.exp(random.normal(3.6, 1, size)).round(),
+        "fraud": truth.astype(int),
+    }
+    gaps = {"live": np.where(app, 0.4, 1.9), "retrained": np.where(country == "BR", 0.7, 2.3)}
+    for name, gap in gaps.items():
+        signal = 0.8 * shared + 0.6 * random.normal(size=size) + gap * truth
+        columns[name] = (1 / (1 + np.exp(4 - 2 * signal))).round(3)
+    pl.DataFrame(columns).write_parquet(HERE / "payments.parquet")
+
+
 def search():
     """Simulated judgements for 40 queries, and two runs of 20 documents each."""
     random = np.random.default_rng(3)
@@ -129,5 +151,5 @@ def prompts():
 
 
 if __name__ == "__main__":
-    for make in (breast_cancer, wine, study, fraud, search, prompts):
+    for make in (breast_cancer, wine, study, fraud, payments, search, prompts):
         make()

@@ -64,7 +64,8 @@ def test_asah_paired_tests(asah, expected):
 
 def test_the_verdict_is_a_plain_sentence(asah):
     sentence = (
-        "s100b is ahead of ndka by 0.119 AUC (-0.049 to 0.288): not distinguishable on these data."
+        "s100b is ahead of ndka by 0.119 AUC (-0.049 to 0.288): no clear difference, though one "
+        "of up to 0.288 is possible."
     )
     assert asah(score=MARKERS[:2], interval="delong").notes[0] == sentence
 

@@ -65,7 +65,7 @@ def test_a_curve_of_many_points_is_thinned_for_drawing_only():
 
 def test_names_stay_text_in_figures():
     result = rs.evaluate(truth=TRUTH, score={"$\\frac{$": SCORE, "_阳性<é>": SCORE**2})
-    picture = figures.rendered(result, figures.Drawing("roc", None, ""), "svg").decode()
+    picture = figures.rendered(result, figures.Drawing("roc"), "svg").content.decode()
     assert "$\\frac{$, AUC" in picture
     assert "_阳性&lt;é&gt;, AUC" in picture
 

@@ -11,7 +11,7 @@ from rich.console import Console
 from support import sample
 
 import rocsweep as rs
-from rocsweep.render import exports, layout, saving, terminal
+from rocsweep.render import exports, saving, terminal
 
 HOSTILE = ["=1+1", "[red]x[/red]", "a|b*c*<img src=x>", "\x1b[2J\x07", "$\\frac{$", "阳性é"]
 MARGINS = ("--truth", "y", "--score", "f")
@@ -59,13 +59,9 @@ def test_csv_holds_the_rows_and_keeps_formulas_as_text():
 def test_markdown_keeps_text_as_text():
     from markdown_it import MarkdownIt
 
-    page = (
-        MarkdownIt("commonmark")
-        .enable("table")
-        .render(exports.as_markdown(layout.page(hostile(), layout.View())))
-    )
+    page = MarkdownIt("commonmark").enable("table").render(hostile().to_markdown())
     assert "<th>a|b*c*&lt;img src=x&gt;</th>" in page
-    assert "<td>average_precision</td>" in page
+    assert ">average_precision</t" in page
     assert not any(tag in page for tag in ("<img", "<em>", "<a "))
 
 

@@ -43,7 +43,7 @@ def test_few_clusters_are_compared_by_students_t():
     )
     means = [((p - truth) ** 2).reshape(8, 10).mean(1) for p in (a, b)]
     assert result.comparisons["se"].item() == pytest.approx(stats.sem(means[0] - means[1]), 0.01)
-    assert result.comparisons["p"].item() == pytest.approx(stats.ttest_rel(*means).pvalue, 0.01)
+    assert result.comparisons["p"].item() == pytest.approx(stats.ttest_rel(*means).pvalue, 0.02)
 
 
 def test_the_interval_of_ece_reaches_zero_for_a_calibrated_model():

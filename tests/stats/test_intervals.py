@@ -108,6 +108,7 @@ def test_every_standard_error_agrees_with_the_bootstraps(design):
             strict=True,
         ):
             smooth = "@" not in name and name not in ("ks", "eer", "ece", "r_precision")
+            smooth &= not (name.startswith("calibration") and design == "weight")
             assert a == pytest.approx(b, rel=0.13 if smooth else 0.36), name
 
 

@@ -48,6 +48,10 @@ class Asked:
         return cls(names, preset, own)
 
     @property
+    def nothing(self) -> bool:
+        return not (self.names or self.preset)
+
+    @property
     def columns(self) -> list[str]:
         """Those of the user's data that the metrics read."""
         return list(dict.fromkeys(name for each in self.own for name in columns_needed(each)))

@@ -1,6 +1,7 @@
 """Compares models that were measured on the same rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +9,10 @@ import numpy as np
 from rocsweep.analysis.setup import Analysis
 from rocsweep.core.types import Array
 from rocsweep.metrics import Metric
+from rocsweep.samples.binary import BinarySample
 from rocsweep.samples.sample import RowSample, Sample
 from rocsweep.stats import differences, percentiles
+from rocsweep.stats.agreement import Agreement
 from rocsweep.stats.differences import Difference
 from rocsweep.stats.moving_threshold import with_choice
 from rocsweep.stats.paired import Paired
@@ -31,7 +34,17 @@ def compare(
     analysis: Analysis, measured: Mapping[str, Measured], pairs: Sequence[Pair]
 ) -> list[list[Difference]]:
     """For each pair, the difference in each metric."""
-    by_metric = [_on_metric(analysis, measured, pairs, at) for at in range(len(analysis.metrics))]
+
+    @cache
+    def agreement(names: tuple[str, ...]) -> Agreement:
+        samples = [x for name in names if isinstance(x := measured[name].sample, BinarySample)]
+        return Agreement.of(
+            samples[0].strata, [each.flagged for each in samples], samples[0].weighed
+        )
+
+    by_metric = [
+        _on_metric(analysis, measured, pairs, at, agreement) for at in range(len(analysis.metrics))
+    ]
 
     def of_pair(pair: Pair) -> list[Difference]:
         a, b = (measured[name] for name in pair)
@@ -57,7 +70,11 @@ def compare(
 
 @np.errstate(all="ignore")
 def _on_metric(
-    analysis: Analysis, measured: Mapping[str, Measured], pairs: Sequence[Pair], at: int
+    analysis: Analysis,
+    measured: Mapping[str, Measured],
+    pairs: Sequence[Pair],
+    at: int,
+    agreement: Callable[[tuple[str, ...]], Agreement],
 ) -> dict[Pair, Difference]:
     metric, own = analysis.metrics[at], {name: x.statistics[at] for name, x in measured.items()}
     if metric.per_class:
@@ -66,7 +83,10 @@ def _on_metric(
     tested = [(a, b) for a, b in pairs if a in able and b in able]
     found = {}
     if tested and isinstance(shared := measured[tested[0][0]].sample, RowSample):
-        found = dict(zip(tested, _paired(analysis, metric, able, shared, tested), strict=True))
+        tallied = partial(agreement, tuple(able)) if isinstance(shared, BinarySample) else None
+        found = dict(
+            zip(tested, _paired(analysis, metric, able, shared, tested, tallied), strict=True)
+        )
     return {
         (a, b): found.get((a, b)) or differences.bare(own[a].value, own[b].value, metric)
         for a, b in pairs
@@ -79,6 +99,7 @@ def _paired(
     statistics: Mapping[str, Statistic],
     shared: RowSample,
     pairs: Sequence[Pair],
+    agreement: Callable[[], Agreement] | None,
 ) -> list[Difference]:
     errors = [
         with_choice(each.error, analysis.added_by_choice.get(name, {}).get(metric.name, 0))
@@ -88,7 +109,7 @@ def _paired(
     position = {name: at for at, name in enumerate(statistics)}
     first, second = np.array([(position[a], position[b]) for a, b in pairs]).T
     values = np.array([each.value for each in statistics.values()])
-    paired = Paired(metric, values, errors, shared.design, shared.strata, first, second)
+    paired = Paired(metric, values, errors, shared.design, shared.strata, first, second, agreement)
     flips = analysis.randomise and errors[0].jump is not None
     found = randomised(paired, analysis.options) if flips else paired.compare(analysis.options)
     return list(map(found.at, range(len(pairs))))

@@ -6,18 +6,22 @@ from dataclasses import replace
 
 import numpy as np
 
+from rocsweep.analysis.measure import measure
 from rocsweep.analysis.setup import Analysis
+from rocsweep.analysis.slices import Measurements, measure_for_gate
 from rocsweep.core.note import Note
 from rocsweep.core.options import only
 from rocsweep.metrics import CATALOGUES
 from rocsweep.metrics.kinds import Need, QueryMetric
+from rocsweep.results import findings
 from rocsweep.results.confusion import Confusion
-from rocsweep.results.gate import judge
+from rocsweep.results.gate import Evidence, Gate, judge
 from rocsweep.results.reading import WithFailures
 from rocsweep.results.result import GroupingSummary, ModelSummary, Result
 from rocsweep.results.run_curves import RunCurves
 from rocsweep.results.score_curves import ScoreCurves
-from rocsweep.results.table import EstimateTable, ResultRows
+from rocsweep.results.table import ComparisonTable, EstimateTable, Part, Place
+from rocsweep.results.wording import slice_names
 from rocsweep.samples.binary import BinarySample
 from rocsweep.samples.description import ClassifierInput, Description
 from rocsweep.samples.queries import QuerySample
@@ -27,31 +31,65 @@ from rocsweep.stats.uncertainty import IntervalOptions
 
 
 def conclude(
-    analysis: Analysis, rows: ResultRows, caveats: Sequence[Note] = (), rule: Note | None = None
+    analysis: Analysis,
+    measured: Measurements,
+    caveats: Sequence[Note] = (),
+    rule: Note | None = None,
 ) -> Result:
     dataset, options = analysis.dataset, only(IntervalOptions, analysis.options)
-    estimates, differences = rows.estimates(), rows.comparisons()
-    intervals = options.interval is not None
-    return Result(
+    estimates, differences = measured.rows.estimates(), measured.rows.comparisons()
+    headline = _headline(analysis, estimates)
+    result = Result(
         description=dataset.description,
         options=options,
         metrics=tuple(metric.traits() for metric in analysis.metrics),
+        preset=analysis.preset,
+        by_default=analysis.by_default,
         summaries={name: _summary(x, dataset.description) for name, x in dataset.models.items()},
-        groupings=tuple(GroupingSummary(x.role, x.name, len(x.labels)) for x in dataset.groupings),
+        groupings=tuple(
+            GroupingSummary(x.role, x.name, tuple(x.labels), x.periods) for x in dataset.groupings
+        ),
         estimates=estimates,
         differences=differences,
+        rest=measured.against_rest.comparisons(),
+        standings=_standings(analysis, differences, headline),
         pairs=tuple(analysis.pairs),
         baseline=analysis.baseline,
         randomised=analysis.randomise,
         rule=rule,
-        headline=_headline(analysis, estimates),
+        headline=headline,
+        watched=tuple(each.name for each in analysis.watched),
         caveats=tuple(caveats),
         with_failures=dict(_with_failures(analysis)),
-        gate=judge(
-            analysis.requirements, estimates, differences, analysis.baseline, intervals=intervals
-        ),
+        gate=_gate(analysis, estimates, differences),
         curves=_curves(analysis, options, estimates),
     )
+    if isinstance(result.curves, RunCurves):
+        result.curves.rivals = findings.rivals(result)
+    return result
+
+
+def _gate(
+    analysis: Analysis, estimates: EstimateTable, differences: ComparisonTable
+) -> Gate | None:
+    if not (wanted := analysis.requirements):
+        return None
+    strict, exact = measure_for_gate(analysis), analysis.options.interval is None
+    whole = Evidence(estimates.about(Part.ALL), differences.about(Part.ALL).of_models(None))
+    slices = Evidence(strict.estimates(), strict.comparisons())
+    names = slice_names((x.name, x.labels) for x in analysis.dataset.groupings if x.role != "fold")
+    return judge(wanted, whole, slices, names, analysis.baseline, exact=exact)
+
+
+def _standings(
+    analysis: Analysis, differences: ComparisonTable, headline: str | None
+) -> ComparisonTable:
+    """All pairs of models on the headline metric, even where there is a baseline."""
+    metrics = [each for each in analysis.metrics if each.name == headline]
+    if analysis.baseline is None or len(analysis.dataset.models) < 3 or not metrics:
+        return differences.about(Part.ALL).of_models(None).of_metrics(*(x.name for x in metrics))
+    everyone = replace(analysis, metrics=metrics, baseline=None, requirements=())
+    return measure(everyone, analysis.dataset.models, Place(), everyone.pairs).comparisons()
 
 
 def _headline(analysis: Analysis, estimates: EstimateTable) -> str | None:
@@ -103,7 +141,7 @@ def _curves(
 ) -> ScoreCurves | RunCurves:
     read, models = analysis.dataset.description, analysis.dataset.models
     if isinstance(read, ClassifierInput):
-        curves = ScoreCurves(models, read, options)
+        curves = ScoreCurves(models, read, options, analysis.dataset.origins)
         curves.know(estimates, analysis.metrics)
         return curves
     runs = {name: sample for name, sample in models.items() if isinstance(sample, QuerySample)}
@@ -112,4 +150,4 @@ def _curves(
         for each in analysis.metrics
         if isinstance(each, QueryMetric) and each.is_plain_mean
     ]
-    return RunCurves(runs, analysis.pairs, means)
+    return RunCurves(runs, means)

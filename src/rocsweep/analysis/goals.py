@@ -1,6 +1,6 @@
 """What a threshold is chosen for, from the user's options."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import isfinite
 from numbers import Real
@@ -15,7 +15,7 @@ from rocsweep.metrics.of_costs import COST_BY_ROW, cost_at
 from rocsweep.results.gate import Bars, requirements
 from rocsweep.samples.binary import BinarySample
 from rocsweep.samples.cutoffs import Constraint, Goal, Side, assured
-from rocsweep.samples.description import AmountRole
+from rocsweep.samples.description import AmountRole, Role
 
 _PURPOSE = "choose one"
 
@@ -80,14 +80,17 @@ class Rule(Note):
     side: Side
     bounds: Sequence[Bound]
     budget: int | None
+    prices: tuple[str, ...] = ()  # of a false positive and of a false negative
 
     @classmethod
-    def of(cls, goal: Goal, options: GoalOptions) -> "Rule":
+    def of(cls, goal: Goal, options: GoalOptions, columns: Mapping[Role, str]) -> "Rule":
         bounds = [
             Bound(x.metric.title, x.side, x.value, options.confidence if x.can_be_assured else None)
             for x in goal.constraints
         ]
-        return cls(goal.metric.title, goal.side, bounds, options.budget)
+        fixed = options.fixed_prices
+        prices = (f"{fixed[x]:g}" if x in fixed else f"its {columns[x]}" for x in options.prices)
+        return cls(goal.metric.title, goal.side, bounds, options.budget, tuple(prices))
 
     def __str__(self) -> str:
         bounds = [
@@ -95,7 +98,12 @@ class Rule(Note):
             *([] if self.budget is None else [f"at most {self.budget:,} flagged"]),
         ]
         aim = f"the {'highest' if self.side > 0 else 'lowest'} {self.title}"
-        return aim + (f" with {' and '.join(bounds)}" if bounds else "")
+        aim += f" with {' and '.join(bounds)}" if bounds else ""
+        if not self.prices:
+            return aim
+        return "{}, where a false positive costs {} and a false negative {}".format(
+            aim, *self.prices
+        )
 
 
 def goal_of(options: GoalOptions, catalogue: Catalogue) -> Goal:

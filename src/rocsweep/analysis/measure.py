@@ -7,6 +7,7 @@ import numpy as np
 from rocsweep.analysis.cautions import first_of, on_interval, on_value
 from rocsweep.analysis.comparison import Measured, Pair, compare
 from rocsweep.analysis.setup import Analysis
+from rocsweep.analysis.watch import Watch
 from rocsweep.core.blocks import column
 from rocsweep.core.note import Note
 from rocsweep.core.types import Array
@@ -23,8 +24,13 @@ from rocsweep.stats.statistic import Statistic
 
 
 def measure(
-    analysis: Analysis, models: Mapping[str, Sample], place: Place, pairs: Sequence[Pair]
+    analysis: Analysis,
+    models: Mapping[str, Sample],
+    place: Place,
+    pairs: Sequence[Pair],
+    watch: Watch | None = None,
 ) -> ResultRows:
+    """`watch` keeps what it takes to compare these slices, or their classes, with the rest."""
     rows = ResultRows()
     measured = _estimated(analysis, models, together=bool(pairs) and analysis.same_rows)
     for name, (sample, statistics, draws) in measured.items():
@@ -36,6 +42,8 @@ def measure(
                 notes.append(percentiles.undefined_replicates(draws[at]))
             note = first_of([*on_value(statistic), *notes, *on_interval(statistic, limits)])
             _record(rows, analysis, place, name, sample, metric, statistic, limits, note)
+            if watch is not None:
+                watch.keep(name, metric, place, statistic)
     if not pairs:
         return rows
     if analysis.same_rows:

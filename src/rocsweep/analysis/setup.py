@@ -23,6 +23,8 @@ class Analysis:
     requirements: Sequence[Requirement] = ()
     randomise: bool = False  # test paired differences by flipping their signs
     headline: str | None = None  # the metric that decides which is best; by default, the first
+    preset: str | None = None
+    by_default: bool = False  # the user asked for no metrics
     # By model and metric, the variance that the choice of a threshold on these data adds.
     added_by_choice: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
@@ -37,6 +39,19 @@ class Analysis:
         if self.baseline is None:
             return list(combinations(names, 2))
         return [(name, self.baseline) for name in names if name != self.baseline]
+
+    @property
+    def watched(self) -> list[Metric]:
+        """The metrics in which findings are looked for: the first, the gate's and the class rates.
+
+        The others mostly follow from these and from a slice's prevalence.
+        """
+        judging = [
+            x for x in self.metrics if x.better and x.sampled and not (x.total or x.per_class)
+        ]
+        named = {self.headline, *(each.metric.name for each in self.requirements)}
+        first = None if self.headline else next(iter(judging), None)
+        return [x for x in judging if x is first or x.name in named or x.rate_among]
 
     @property
     def same_rows(self) -> bool:

@@ -1,54 +1,109 @@
 """Measures each slice or fold. Small ones of similar size are padded and measured as a batch."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
+from rocsweep.analysis.comparison import Pair
 from rocsweep.analysis.folds import add_means
 from rocsweep.analysis.measure import measure
 from rocsweep.analysis.setup import Analysis
+from rocsweep.analysis.watch import Watch
 from rocsweep.core import threads
 from rocsweep.core.ordering import rows_by_group
 from rocsweep.core.types import Array
 from rocsweep.progress import progress
-from rocsweep.results.remarks import MOST_COMPARED
 from rocsweep.results.table import Part, Place, ResultRows
 from rocsweep.samples.dataset import Grouping
 from rocsweep.samples.description import ClassifierInput
 from rocsweep.samples.sample import RowSample, Sample
 from rocsweep.stats import unpaired
+from rocsweep.stats.uncertainty import IntervalOptions
 from rocsweep.stats.unpaired import Side
 
+_MOST_CLASSES = 10_000  # that are each compared with the rest
+MOST_COMPARED = 8  # Up to this many slices, every pair is compared.
 
-def measure_all(analysis: Analysis) -> ResultRows:
+
+class Measurements(NamedTuple):
+    rows: ResultRows
+    against_rest: ResultRows
+
+
+def measure_all(analysis: Analysis) -> Measurements:
     """The rows for all the data, and then those of each grouping."""
-    rows, position = measure(analysis, analysis.dataset.models, Place(), analysis.pairs), 1
-    for grouping in analysis.dataset.groupings:
-        rows.extend(_measure_groups(analysis, grouping, position))
-        position += len(grouping.labels) + 1
+    read, level = analysis.dataset.description, analysis.options.level
+    per_class = [
+        each for each in analysis.metrics if each.per_class and each.better and not each.total
+    ]
+    if isinstance(read, ClassifierInput) and len(read.classes) > _MOST_CLASSES:
+        per_class = []
+    watch = Watch(sorted(per_class, key=lambda each: each.rate_among != "positives")[:1], level)
+    found = Measurements(
+        measure(analysis, analysis.dataset.models, Place(), analysis.pairs, watch), ResultRows()
+    )
+    if isinstance(read, ClassifierInput):
+        watch.add_to(found.against_rest, Part.CLASS, read.classes, 0)
+    for grouping, first in _positions(analysis):
+        if grouping.role == "fold":
+            found.rows.extend(_measure_folds(analysis, grouping, first))
+            continue
+        watch = Watch(analysis.watched, level)
+        found.rows.extend(_measure_groups(analysis, grouping, first, watch))
+        watch.add_to(found.against_rest, Part.SLICE, grouping.labels, first)
+        if grouping.role == "by" and 2 <= len(grouping.labels) <= MOST_COMPARED:
+            _compare_groups(analysis, found.rows, grouping, Place(first + len(grouping.labels)))
+    return found
+
+
+def measure_for_gate(analysis: Analysis) -> ResultRows:
+    """The gate's metrics in each slice, at the level that allows for the number of checks."""
+    wanted = [each for each in analysis.requirements if not each.metric.total]
+    sliced = [each for each in _positions(analysis) if each[0].role != "fold"]
+    rows, read = ResultRows(), analysis.dataset.description
+    if not wanted or not sliced or analysis.options.interval is None:
+        return rows
+    classes = len(read.classes) if isinstance(read, ClassifierInput) else 1
+    checks = sum(classes if each.metric.per_class else 1 for each in wanted)
+    checks *= sum(len(grouping.labels) for grouping, _ in sliced)
+    checks *= len(analysis.dataset.models) - (analysis.baseline is not None)
+    # Replicates do not reach so far into the tails.
+    interval = "auto" if analysis.options.interval == "bootstrap" else analysis.options.interval
+    options = IntervalOptions(interval=interval, level=1 - (1 - analysis.options.level) / checks)
+    metrics = list({each.metric.name: each.metric for each in wanted}.values())
+    strict = replace(analysis, metrics=metrics, options=options, randomise=False)
+    for grouping, first in sliced:
+        rows.extend(_measure_groups(strict, grouping, first, None))
     return rows
 
 
-def _measure_groups(analysis: Analysis, grouping: Grouping, first: int) -> ResultRows:
-    folds, size = grouping.role == "fold", len(grouping.labels)
-    part, pairs = (Part.FOLD, []) if folds else (Part.SLICE, analysis.pairs)
-    compared, groups = not folds and 2 <= size <= MOST_COMPARED, grouping.samples
-    if groups:
-        rows = ResultRows()
-        for at, (label, models) in enumerate(zip(grouping.labels, groups, strict=True)):
-            rows.extend(measure(analysis, models, Place(first + at, part, label), pairs))
-    else:
-        slicer = _Slicer(analysis, grouping)
-        rows = slicer.measure(first, part, pairs)
-        groups = [slicer.alone(at) for at in range(size)] if compared else []
-    if folds:
-        label = "mean of folds" if "mean" in grouping.labels else "mean"
-        add_means(analysis, rows, Place(first + size, Part.MEAN_OF_FOLDS, label))
-    elif compared:
-        for name in analysis.dataset.models:
-            samples = [models[name] for models in groups]
-            _compare_groups(analysis, rows, Place(first + size), name, samples, grouping.labels)
+def _positions(analysis: Analysis) -> Iterator[tuple[Grouping, int]]:
+    """Each grouping, and where its rows start in a result."""
+    position = 1
+    for grouping in analysis.dataset.groupings:
+        yield grouping, position
+        position += len(grouping.labels) + 1
+
+
+def _measure_folds(analysis: Analysis, grouping: Grouping, first: int) -> ResultRows:
+    rows = _measure_groups(analysis, grouping, first, None)
+    label = "mean of folds" if "mean" in grouping.labels else "mean"
+    add_means(analysis, rows, Place(first + len(grouping.labels), Part.MEAN_OF_FOLDS, label))
+    return rows
+
+
+def _measure_groups(
+    analysis: Analysis, grouping: Grouping, first: int, watch: Watch | None
+) -> ResultRows:
+    part, pairs = (Part.FOLD, []) if grouping.role == "fold" else (Part.SLICE, analysis.pairs)
+    if not grouping.samples:
+        return _Slicer(analysis, grouping).measure(first, part, pairs, watch)
+    rows = ResultRows()
+    for at, (label, models) in enumerate(zip(grouping.labels, grouping.samples, strict=True)):
+        rows.extend(measure(analysis, models, Place(first + at, part, label), pairs, watch))
     return rows
 
 
@@ -93,14 +148,18 @@ class _Slicer:
             start += len(groups)
             yield groups
 
-    def measure(self, first: int, part: Part, pairs: Sequence[tuple[str, str]]) -> ResultRows:
+    def measure(
+        self, first: int, part: Part, pairs: Sequence[Pair], watch: Watch | None
+    ) -> ResultRows:
         labels, rows = np.array(self.grouping.labels, object), ResultRows()
 
         def measure_batch(groups: Array) -> ResultRows:
             advance(int(self.sizes[groups].sum()))
             which = groups if len(groups) > 1 else groups[0]
             models = self.padded(groups) if len(groups) > 1 else self.alone(groups[0])
-            return measure(self.analysis, models, Place(first + which, part, labels[which]), pairs)
+            return measure(
+                self.analysis, models, Place(first + which, part, labels[which]), pairs, watch
+            )
 
         with progress(f"Slices by {self.grouping.name}", len(self.order)) as advance:
             for batch in threads.each(measure_batch, list(self.batches())):
@@ -108,23 +167,19 @@ class _Slicer:
         return rows
 
 
-def _compare_groups(
-    analysis: Analysis,
-    rows: ResultRows,
-    place: Place,
-    model: str,
-    samples: Sequence[Sample],
-    labels: Sequence[str],
-) -> None:
-    """Compare every pair of one model's slices."""
-    metrics = [metric for metric in analysis.metrics if not metric.per_class]
-    statistics = [sample.estimate(metrics, analysis.detail(paired=False)) for sample in samples]
-    pairs = list(combinations(range(len(samples)), 2))
-    for at, metric in enumerate(metrics):
-        sides = [
-            Side(own[at], x.cases, (x.design, x.strata) if isinstance(x, RowSample) else None)
-            for x, own in zip(samples, statistics, strict=True)
-        ]
-        for a, b in pairs:
-            found = unpaired.compare(sides[a], sides[b], metric, analysis.options)
-            rows.add_comparison(place, (labels[a], labels[b]), metric.name, found, model=model)
+def _compare_groups(analysis: Analysis, rows: ResultRows, grouping: Grouping, place: Place) -> None:
+    """Compare every pair of each model's slices."""
+    labels, metrics = grouping.labels, [each for each in analysis.metrics if not each.per_class]
+    groups = grouping.samples or list(map(_Slicer(analysis, grouping).alone, range(len(labels))))
+
+    def sides(sample: Sample) -> list[Side]:
+        held = (sample.design, sample.strata) if isinstance(sample, RowSample) else None
+        found = sample.estimate(metrics, analysis.detail(paired=False))
+        return [Side(each, sample.cases, held) for each in found]
+
+    for model in analysis.dataset.models:
+        by_group = [sides(models[model]) for models in groups]
+        for at, metric in enumerate(metrics):
+            for a, b in combinations(range(len(labels)), 2):
+                found = unpaired.compare(by_group[a][at], by_group[b][at], metric, analysis.options)
+                rows.add_comparison(place, (labels[a], labels[b]), metric.name, found, model=model)

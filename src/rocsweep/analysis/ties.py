@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rocsweep.core.errors import counted
 from rocsweep.core.note import Note
 from rocsweep.core.ranking import arrange
 from rocsweep.core.types import Array
@@ -14,6 +15,8 @@ from rocsweep.prepare.matching import Match
 from rocsweep.results import wording
 from rocsweep.samples.queries import QuerySample
 
+_VISIBLE = 1e-4  # the last decimal that trec_eval prints
+
 
 @dataclass(frozen=True)
 class TiesMatter(Note):
@@ -22,20 +25,22 @@ class TiesMatter(Note):
     metric: str
     worst: float
     best: float
+    others: int = 0  # runs in which ties matter less
 
     def __str__(self) -> str:
-        digits = max(3, min(-int(np.floor(np.log10(self.best - self.worst))), 12))
+        digits = 3 if self.best - self.worst >= 0.001 else 4
+        others = f" Ties matter less in {counted(self.others, 'other run')}." * bool(self.others)
         how = "ordered by document id" if self.by_id else "averaged over all orders"
         return (
             f"Tied scores in {self.run} are {how}. Other orders would give {self.metric} "
-            f"from {wording.span(self.worst, self.best, digits)}; see `ties`."
+            f"from {wording.span(self.worst, self.best, digits)}; see `ties`.{others}"
         )
 
 
 def on_ties(
     name: str, run: QuerySample, found: Match, metrics: Sequence[Metric]
 ) -> TiesMatter | None:
-    """The metric that another order would move most, if it would move any."""
+    """The metric that another order would move most, if it would move any visibly."""
     means = [x for x in metrics if isinstance(x, QueryMetric) and x.is_plain_mean and x.better]
     rules, hits = run.ranking.rules, found.hits
     if not means or rules.ties not in ("trec", "expected") or not (hits.size > 1).any():
@@ -55,6 +60,13 @@ def on_ties(
 
     worst, best = under("worst"), under("best")
     at = (best - worst).argmax()
-    if best[at] - worst[at] <= 1e-12:
+    if best[at] - worst[at] < _VISIBLE:
         return None
     return TiesMatter(name, rules.ties == "trec", means[at].name, worst[at], best[at])
+
+
+def together(notes: Sequence[TiesMatter]) -> Sequence[TiesMatter]:
+    """Of many runs, only the one in which ties matter most."""
+    if len(notes) <= 2:
+        return notes
+    return [replace(max(notes, key=lambda each: each.best - each.worst), others=len(notes) - 1)]

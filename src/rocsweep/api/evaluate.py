@@ -46,7 +46,10 @@ def evaluate(options: EvaluateOptions) -> Result:
     dataset = dataset_of(_source(options, asked), options)
     required = requirements(asked.catalogue(dataset.description.task), options.bars)
     metrics = choose(dataset, asked, [each.metric for each in required])
-    analysis = Analysis(dataset, metrics, options, baseline_of(dataset, options.baseline), required)
+    baseline = baseline_of(dataset, options.baseline)
+    analysis = Analysis(
+        dataset, metrics, options, baseline, required, preset=asked.preset, by_default=asked.nothing
+    )
     return conclude(analysis, measure_all(analysis))
 
 

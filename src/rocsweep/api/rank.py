@@ -10,7 +10,7 @@ from rocsweep.analysis.choice import Asked, choose
 from rocsweep.analysis.conclusion import conclude
 from rocsweep.analysis.setup import Analysis, baseline_of
 from rocsweep.analysis.slices import measure_all
-from rocsweep.analysis.ties import on_ties
+from rocsweep.analysis.ties import on_ties, together
 from rocsweep.api.arguments import GateOptions
 from rocsweep.core.errors import InputError
 from rocsweep.core.options import option, takes
@@ -116,12 +116,18 @@ def rank(options: RankOptions) -> Result:
     metrics = choose(dataset, asked, [each.metric for each in required])
     baseline = baseline_of(dataset, options.baseline)
     analysis = Analysis(
-        dataset, metrics, options, baseline, required, randomise=options.test != "t"
+        dataset,
+        metrics,
+        options,
+        baseline,
+        required,
+        randomise=options.test != "t",
+        by_default=asked.nothing,
     )
-    rows = measure_all(analysis)
+    measured = measure_all(analysis)
     for name, run in dataset.models.items() if options.per_query else ():
         queries = Place(run.rows.query + 1, Part.QUERY, np.array(run.ids, object))
         for metric in metrics:
-            rows.add_estimate(queries, name, metric.name, run.per_query(metric), 1)
+            measured.rows.add_estimate(queries, name, metric.name, run.per_query(metric), 1)
     ties = (on_ties(name, run, matches[name], metrics) for name, run in dataset.models.items())
-    return conclude(analysis, rows, [note for note in ties if note is not None])
+    return conclude(analysis, measured, together([note for note in ties if note is not None]))

@@ -84,10 +84,18 @@ def threshold(options: ThresholdOptions) -> Result:
         for each in (goal.metric, *(x.metric for own in goals.values() for x in own.constraints))
     }
     unlisted = [metric for key, metric in aims.items() if key not in {each.key for each in chosen}]
-    measured = [*unlisted, *chosen]
-    headline = next(each.name for each in measured if each.key == goal.metric.key)
+    listed = [*unlisted, *chosen]
+    headline = next(each.name for each in listed if each.key == goal.metric.key)
     baseline = baseline_of(dataset, options.baseline)
-    analysis = Analysis(dataset, measured, options, baseline, headline=headline)
+    analysis = Analysis(
+        dataset,
+        listed,
+        options,
+        baseline,
+        headline=headline,
+        preset=asked.preset,
+        by_default=not (options.metrics or options.preset),
+    )
     replayed = {
         name: Replayed.of(analysis, models[name], own)
         for name, own in goals.items()
@@ -96,10 +104,13 @@ def threshold(options: ThresholdOptions) -> Result:
     if analysis.pairs:
         added = {name: each.added_variances(models[name]) for name, each in replayed.items()}
         analysis = replace(analysis, added_by_choice=added)
-    rows = measure_all(analysis)
+    measured = measure_all(analysis)
     for name in goals:
-        caveats += add_choice(analysis, rows, name, models[name], replayed.get(name))
-    return conclude(analysis, rows, caveats, Rule.of(goal, options))
+        caveats += add_choice(analysis, measured.rows, name, models[name], replayed.get(name))
+    if options.fixed_prices and not by_row:  # so that the report can cost other thresholds
+        priced_models = {name: _priced(x, options.fixed_prices) for name, x in models.items()}
+        analysis = replace(analysis, dataset=replace(dataset, models=priced_models))
+    return conclude(analysis, measured, caveats, Rule.of(goal, options, checked.names))
 
 
 def _priced(sample: BinarySample, prices: Mapping[AmountRole, Numbers]) -> BinarySample:

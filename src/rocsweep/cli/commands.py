@@ -65,7 +65,7 @@ class Command(Generic[Answer]):
                     for x, own in given.items()
                     if flags[x].files and isinstance(own, list)
                 }
-            output = Output(**{x: typed[x] for x in self.outputs if given.pop(x, None)})
+            output = Output(**{x: typed[x] for x in self.outputs if given.pop(x, None) is not None})
             raise typer.Exit(self.shown_by(function(**given), output))
 
         parameters = [flag.parameter(each) for each, flag in flags.items()]
@@ -120,15 +120,15 @@ COMMANDS: dict[str, Command[Any]] = {
             "rank qrels.txt bm25.run --preset trec --per-query --format trec",
             "rank table.csv --query qid --grade label --score model",
         ],
-        [name for name in _OUTPUTS if name != "normalize"],
+        [name for name in _OUTPUTS if name not in ("normalize", "mistakes")],
         {
             "score": Flag("Data", "COL", "The score column. Repeat to compare models.", Texts),
             "preset": replace(FLAGS["preset"], help="trec (trec_eval's default set) or rag."),
             "interval": replace(FLAGS["interval"], help="auto (default), bootstrap or none."),
             "format": replace(
                 FLAGS["format"],
-                help="table (default), json, csv, markdown or trec.",
-                kind=Literal["table", "json", "csv", "markdown", "trec"],
+                help="table (default), json, csv, markdown, latex or trec.",
+                kind=Literal["table", "json", "csv", "markdown", "latex", "trec"],
             ),
         },
     ),

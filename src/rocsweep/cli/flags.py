@@ -197,7 +197,8 @@ FLAGS = {
     "preset": Flag("Metrics", "NAME", "ml, clinical, retrieval or calibration."),
     "prevalence": Flag("Metrics", "SHARE", "Restate for this share of positives.", float),
     "ratio": Flag("Aim", "X", "Or the negatives for each positive.", float),
-    "by": Flag("Metrics", "COL", "Also measure each slice.", Texts),
+    "by": Flag("Metrics", "COL", "Also measure each slice; also ts:week or age:40,65.", Texts),
+    "scan": Flag("Metrics", "COLS", "Look for weak slices in each column, or in '*'.", Texts),
     "fold": Flag("Metrics", "COL", "Also measure each cross-validation fold."),
     "per_query": Flag("Metrics", None, "Also give each query.", bool, ("--per-query", "-q")),
     "relevance_level": Flag("Metrics", "X", "The lowest relevant grade (default 1).", float),
@@ -219,9 +220,11 @@ FLAGS = {
     "format": Flag(
         "Output",
         "NAME",
-        "table (default), json, csv or markdown.",
-        Literal["table", "json", "csv", "markdown"],
+        "table (default), json, csv, markdown or latex.",
+        Literal["table", "json", "csv", "markdown", "latex"],
     ),
+    "digits": Flag("Output", "N", "The decimals that tables show.", int),
+    "mistakes": Flag("Output", "N", "Also list the N most confident mistakes.", int),
     "normalize": Flag(
         "Output",
         "AXIS",

@@ -12,7 +12,9 @@ from rich.text import Text
 
 from rocsweep.api.plan import Plan
 from rocsweep.metrics.catalogue import Section
-from rocsweep.render import exports, glossary, layout, saving, terminal
+from rocsweep.render import exports, glossary, latex, layout, saving, terminal
+from rocsweep.render.grids import View, visible
+from rocsweep.results.documents import plain
 from rocsweep.results.result import Result
 
 
@@ -21,6 +23,8 @@ class Output:
     """Where a result goes, and in what form."""
 
     format: str = "table"
+    digits: int | None = None
+    mistakes: int | None = None
     normalize: str | None = None
     report: Path | None = None
     figures: Path | None = None
@@ -52,7 +56,7 @@ def with_flags(message: str) -> str:
 
 
 def tell(message: str) -> None:
-    print(layout.visible(with_flags(message)), file=sys.stderr)
+    print(visible(with_flags(message)), file=sys.stderr)
 
 
 def _width() -> int:
@@ -69,12 +73,12 @@ def _text(parts: RenderableType) -> None:
 def _records(rows: Sequence[object]) -> None:
     import polars as pl
 
-    print(exports.as_csv(pl.DataFrame(rows)))
+    print(exports.as_csv(pl.DataFrame(rows, infer_schema_length=None)))
 
 
 def result(found: Result, output: Output) -> int:
     """Write the files, print the result, and return the exit status."""
-    view = layout.View(output.normalize, with_flags)
+    view = View(output.normalize, with_flags, output.digits, output.mistakes)
     if output.report is not None:
         from rocsweep.render.report import write_report
 
@@ -89,7 +93,20 @@ def result(found: Result, output: Output) -> int:
         decorated = sys.stdout.isatty() and sys.stdout.encoding.lower().startswith("utf")
         _text(terminal.result(found, decorated=decorated, width=_width(), view=view))
     elif output.format == "json":
-        print(exports.as_json(found.to_dict()))
+        asked = (
+            {}
+            if output.mistakes is None
+            else {"mistakes": plain(found.worst_cases(output.mistakes))}
+        )
+        print(exports.as_json(found.to_dict() | asked))
+    elif output.format == "latex":
+        print(latex.as_latex(layout.page(found, view)))
+    elif output.format == "csv" and output.mistakes is not None:
+        lists = (
+            {x: str(y) if isinstance(y, list) else y for x, y in row.items()}
+            for row in found.worst_cases(output.mistakes)
+        )
+        _records(list(lists))
     elif output.format == "markdown":
         print(exports.as_markdown(layout.page(found, view)))
     else:

@@ -131,9 +131,54 @@ class Histogram(NamedTuple):
     edges: Array
     shares: Array  # of each class in each bin, positives first
 
+    def position(self, scores: Array) -> Array:
+        """From 0 to 1, on an axis along which all bins are equally wide."""
+        return np.asarray(np.interp(scores, self.edges, np.linspace(0, 1, len(self.edges))))
+
+    @property
+    def is_even(self) -> bool:
+        widths = np.diff(self.edges)
+        return bool(widths.max() <= 1.5 * widths.min())
+
+    @property
+    def ticks(self) -> list[tuple[float, str]]:
+        """Five edges, each with as few digits as tell it from its neighbours."""
+        gaps = np.gradient(self.edges)
+        at = range(0, len(self.edges), (len(self.edges) - 1) // 4)
+        digits = (1 - int(np.floor(np.log10(gaps[k] * 5 or 1))) for k in at)
+        return [
+            (self.edges[k], f"{round(float(self.edges[k]), n) + 0:.12g}")
+            for k, n in zip(at, digits, strict=True)
+        ]
+
+
+@np.errstate(all="ignore")
+def _edges(low: float, high: float, bins: int, marks: Array, middles: Array) -> Array:
+    """Evenly spaced, unless another scale gives far more room to the `middles` of both classes."""
+    even = np.linspace(low, high, bins + 1)
+    if low >= 0 and high <= 1:
+        unit = np.min(
+            np.append(marks, 1 - marks), where=np.tile((marks > 0) & (marks < 1), 2), initial=0.5
+        )
+        odds = np.geomspace(
+            (low + unit) / (1 - low + unit), (high + unit) / (1 - high + unit), bins + 1
+        )
+        stretched = (odds * (1 + unit) - unit) / (1 + odds)
+    else:
+        unit = np.min(np.abs(marks), where=marks != 0, initial=high - low)
+        stretched = unit * np.sinh(
+            np.linspace(np.arcsinh(low / unit), np.arcsinh(high / unit), bins + 1)
+        )
+    if not (np.diff(stretched) > 0).all():
+        return even
+    plain, other = (
+        np.ptp(np.interp(middles, x, np.arange(bins + 1)), axis=1).min() for x in (even, stretched)
+    )
+    return stretched if plain < bins / 10 and other > 2 * plain else even
+
 
 def histogram(blocks: Blocks, bins: int = 40) -> Histogram:
-    """Far outliers fall in the end bins."""
+    """Far outliers fall in the end bins. Skewed scores get bins that widen towards their tail."""
     marks = thin(blocks, np.array([0.02, 0.98, *np.linspace(0.1, 0.9, 9)]))
     scores = marks.scores.astype(np.float64)
     shares = np.array([marks.tp / marks.tp[-1], marks.fp / marks.fp[-1]])
@@ -141,7 +186,10 @@ def histogram(blocks: Blocks, bins: int = 40) -> Histogram:
     inside = scores[np.isfinite(scores) & begun & ~ended]
     low, high = np.clip([inside.min(), inside.max()] if len(inside) else [0, 0], -1e300, 1e300)
     pad = 0 if high > low else max(abs(low) * 0.01, 0.5)
-    edges = np.linspace(low - pad, high + pad, bins + 1)
+    middles = np.array(
+        [scores[np.minimum(each.searchsorted([0.2, 0.8]), len(scores) - 1)] for each in shares]
+    )
+    edges = _edges(low - pad, high + pad, bins, inside, middles.clip(low, high))
 
     def count(s: Steps) -> list[Array]:
         codes = edges[1:-1].searchsorted(s.scores().astype(np.float64), "right")

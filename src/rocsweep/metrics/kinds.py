@@ -57,6 +57,7 @@ class Traits:
     sampled: bool = True  # it estimates something, and so has an error
     matched: bool = False  # a share of rows that the truth fixes, so two models make matched pairs
     chance: float | None = None  # what guessing scores, if reversed scores mirror it about that
+    rate_among: Literal["positives", "negatives"] | None = None  # a share of that one class
     flattered: bool = False  # always predicting the largest class scores that class's share
     trec: str | None = None  # trec_eval's name, where it differs
     trec_per_query: bool = True  # trec_eval prints it for each query too
@@ -79,7 +80,6 @@ class CountMetric(Traits):
     needs: Need = Need.DECISIONS
     of_truth_alone: bool = False  # it is the same at any threshold
     trend: Literal[-1, 0, 1] = 0  # it falls or rises linearly as more is flagged
-    rate_among: Literal["positives", "negatives"] | None = None
     limits_misses: bool = False  # a bound on it keeps down misses, and not false alarms
     predictive: bool = False  # its odds are a likelihood ratio times those of the prevalence
     stepped_against: str | None = None  # the metric against which its curve is drawn as stairs
@@ -203,6 +203,7 @@ class OneVsRestMetric(Traits):
             per_class=averaging == "per_class",
             total=base.total,
             factor=base.factor,
+            rate_among=base.rate_among if averaging == "per_class" else None,
         )
 
 

@@ -18,3 +18,20 @@ def title_of(name: str) -> str:
     start, at, rest = name.partition("@")
     words = [start] if start in _WRITTEN else start.split("_")
     return " ".join(_WRITTEN.get(word, word) for word in words) + at + rest
+
+
+_SHORT = {
+    "average_precision": "AP",
+    "accuracy": "acc",
+    "sensitivity": "sens",
+    "specificity": "spec",
+    "precision": "prec",
+    "balanced": "bal",
+}
+
+
+def short_title(name: str) -> str:
+    """For the heading of a narrow column."""
+    for word, short in ({"precision@": "P@", "recall@": "R@"} | _SHORT).items():
+        name = name.replace(word, short)
+    return name

@@ -15,7 +15,8 @@ from rocsweep.prepare.groups import groupings
 from rocsweep.prepare.labels import Labels
 from rocsweep.prepare.models import ModelReading, Problem
 from rocsweep.prepare.request import Request
-from rocsweep.samples.dataset import Dataset
+from rocsweep.readers.columns import position
+from rocsweep.samples.dataset import Dataset, Origins
 from rocsweep.samples.description import ClassifierInput, Engine, RowCounts, Unanswered
 from rocsweep.samples.sample import RowSample
 
@@ -27,11 +28,13 @@ def assemble(rows: CheckedRows, engine: Engine | None = None) -> Dataset[RowSamp
         problem, models = one_class_each.samples_of(rows, rows.truth)
     else:
         problem, models = several_labels.samples_of(rows, rows.truth)
+    first = next(iter(rows.models.values())).group.columns[0]
     return Dataset(
         describe(rows, problem, {name: each.reading for name, each in models.items()}, engine),
         {name: each.sample for name, each in models.items()},
         groupings(rows.groups),
         {name: each.with_failures for name, each in models.items() if each.with_failures},
+        Origins(rows.kept, rows.ids, place if (place := first.place) is not position else None),
     )
 
 

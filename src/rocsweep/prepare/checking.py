@@ -12,13 +12,14 @@ from rocsweep.core.note import Note
 from rocsweep.core.types import Array, Label
 from rocsweep.prepare.arrangement import OneHot, for_columns, for_labels, is_one_hot
 from rocsweep.prepare.classes import label_names
-from rocsweep.prepare.groups import MOST_GROUPS, clusters
+from rocsweep.prepare.groups import MOST_GROUPS, clusters, scanned, slices
 from rocsweep.prepare.labels import Labels, as_labels, indicators, plain_labels
 from rocsweep.prepare.numbers import as_amounts, as_scores, checked_design
 from rocsweep.prepare.request import Request, listed
 from rocsweep.prepare.row_filter import DROP, RowFilter
 from rocsweep.prepare.selection import ColumnGroup, LoadedColumns, Model, by_name, spread, taken
 from rocsweep.readers.columns import Column
+from rocsweep.samples.dataset import Ids
 from rocsweep.samples.description import AmountRole, GroupRole, Role, RowCounts
 
 
@@ -51,6 +52,7 @@ class CheckedRows:
     source: str | None = None
     notes: Sequence[Note] = ()
     kept: Array | None = None  # their numbers among the rows that were loaded; None for all
+    ids: Mapping[str, Ids] = field(default_factory=dict)  # of the rows that were loaded
 
     @property
     def repeats(self) -> Array | None:
@@ -78,9 +80,10 @@ def check(loaded: LoadedColumns, request: Request) -> CheckedRows:
             notes.append(OneHot())
     if len(group.columns) == 1:
         truth, request = _labels(group.columns[0], request, rows)
-    groups, design = _groups(loaded, rows), replace(design, cluster=_clusters(loaded, rows))
+    groups, on_groups = _groups(loaded, rows)
+    design = replace(design, cluster=_clusters(loaded, rows))
     numbers = {name: _numbers(each.columns[0], rows) for name, each in loaded.numbers.items()}
-    notes += [note for parts in groups.values() for part in parts for note in part.notes]
+    notes += on_groups
     counts = RowCounts(len(first.values), int(design.cases(len(first.values))))
     checked = CheckedRows(request, truth, {}, design, counts, loaded.names, groups, costs, numbers)
     if (kept := rows.kept()) is not None:
@@ -89,7 +92,9 @@ def check(loaded: LoadedColumns, request: Request) -> CheckedRows:
     if isinstance(checked.truth, Labels):
         models, more = for_labels(models, checked.truth, request.rules)
         notes += [*checked.truth.notes, *more]
-    return replace(checked, models=by_name(models), source=loaded.source, notes=notes)
+    return replace(
+        checked, models=by_name(models), source=loaded.source, notes=notes, ids=loaded.ids
+    )
 
 
 def _without(checked: CheckedRows, rows: RowFilter, weightless: Array | None) -> CheckedRows:
@@ -175,14 +180,22 @@ def _labels(column: Column, request: Request, rows: RowFilter) -> tuple[Labels, 
     return labels, replace(request, rules=replace(rules, exclude=others))
 
 
-def _groups(loaded: LoadedColumns, rows: RowFilter) -> dict[GroupRole, list[Labels]]:
+def _groups(
+    loaded: LoadedColumns, rows: RowFilter
+) -> tuple[dict[GroupRole, list[Labels]], list[Note]]:
+    columns = {
+        role: loaded.others[role].columns for role in get_args(GroupRole) if role in loaded.others
+    }
     groups: dict[GroupRole, list[Labels]] = {}
-    for role in get_args(GroupRole):
-        for column in loaded.others[role].columns if role in loaded.others else ():
-            labels = as_labels(column, groups=True, most=MOST_GROUPS)
-            rows.missing(column, labels.missing)
-            groups.setdefault(role, []).append(labels)
-    return groups
+    notes: list[Note] = []
+    if "by" in columns:
+        groups["by"] = list(map(slices, columns["by"]))
+    if "scan" in columns:
+        groups["scan"], notes = scanned(columns["scan"])
+    for column in columns.get("fold", ()):
+        groups["fold"] = [as_labels(column, groups=True, most=MOST_GROUPS)]
+        rows.missing(column, groups["fold"][0].missing)
+    return groups, notes + [note for parts in groups.values() for x in parts for note in x.notes]
 
 
 def _clusters(loaded: LoadedColumns, rows: RowFilter) -> Array | None:

@@ -1,12 +1,16 @@
 """Columns that sort rows into slices, folds or clusters."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rocsweep.core.errors import InputError
+from rocsweep.core import threads
+from rocsweep.core.errors import InputError, listing
+from rocsweep.core.note import Note
 from rocsweep.core.types import Array
-from rocsweep.prepare.labels import Labels
+from rocsweep.prepare.binning import for_scan
+from rocsweep.prepare.labels import Labels, as_labels
 from rocsweep.readers.codes import combined, factorise, recode
 from rocsweep.readers.columns import Column
 from rocsweep.readers.text import MISSING_TEXT
@@ -14,11 +18,49 @@ from rocsweep.samples.dataset import Grouping
 from rocsweep.samples.description import GroupRole
 
 MOST_GROUPS = 100_000
+MISSING = "(missing)"
+_MOST_SCANNED, _MOST_VALUES = 500, 200  # columns, and values in each
+
+
+@dataclass(frozen=True)
+class NotScanned(Note):
+    columns: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return (
+            f"The scan passed over {listing(self.columns)}, with one value or over {_MOST_VALUES}."
+        )
+
+
+def slices(column: Column) -> Labels:
+    """A missing value is a slice of its own, the last."""
+    found = as_labels(column, groups=True, most=MOST_GROUPS)
+    if found.missing is not None:
+        codes = np.where(found.missing, len(found.classes), found.codes)
+        found = replace(found, codes=codes, classes=[*found.classes, MISSING], missing=None)
+    return found if column.order is None and not column.periods else found.only_used()
+
+
+def scanned(columns: Sequence[Column]) -> tuple[list[Labels], list[Note]]:
+    if len(columns) > _MOST_SCANNED:
+        raise InputError(f"`scan` has {len(columns):,} columns. Name at most {_MOST_SCANNED}.")
+    binned = threads.each(for_scan, columns)
+    found = [slices(each) for each in binned if len(each.levels or ()) <= _MOST_VALUES]
+    found = [each for each in found if len(each.classes) > 1]
+    used = {each.column.name for each in found}
+    passed_over = tuple(each.name for each in columns if each.name not in used)
+    return found, [NotScanned(passed_over)] if passed_over else []
 
 
 def groupings(columns: Mapping[GroupRole, Sequence[Labels]]) -> list[Grouping]:
-    titled = sum(map(len, columns.values())) > 1
-    return [_grouping(role, parts, titled=titled) for role, parts in columns.items()]
+    """Each column of a scan is a grouping of its own."""
+    titled = "scan" in columns or sum(map(len, columns.values())) > 1
+    found = (
+        _grouping(role, own, titled=titled)
+        for role, parts in columns.items()
+        for own in ([[each] for each in parts] if role == "scan" else [parts])
+    )
+    return list({(each.role == "fold", *each.labels): each for each in found}.values())
 
 
 def _grouping(role: GroupRole, parts: Sequence[Labels], *, titled: bool) -> Grouping:
@@ -35,7 +77,13 @@ def _grouping(role: GroupRole, parts: Sequence[Labels], *, titled: bool) -> Grou
 
     columns = [(part.codes, own) for part, own in zip(parts, texts, strict=True)]
     codes, labels = combined(columns, check_size)
-    return Grouping(role, ", ".join(names), [", ".join(map(str, each)) for each in labels], codes)
+    return Grouping(
+        role,
+        ", ".join(names),
+        [", ".join(map(str, each)) for each in labels],
+        codes,
+        periods=len(parts) == 1 and parts[0].column.periods,
+    )
 
 
 def clusters(column: Column) -> tuple[Array, Array | None]:

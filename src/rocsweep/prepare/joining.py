@@ -71,6 +71,7 @@ def joined(data: Mapping[str, object], request: Request, options: FileOptions) -
         {name: group for part in reversed(parts) for name, group in part.numbers.items()},
         listing((part.source for part in parts), 3),
         [how, *notes],
+        keys.named,
     )
 
 
@@ -132,6 +133,6 @@ def _check_agreement(parts: Sequence[LoadedColumns], keys: Keys, lacking: Array)
 def _shared(part: LoadedColumns) -> dict[str, ColumnGroup[Column]]:
     return {
         "truth": part.truth,
-        **{str(role): x for role, x in part.others.items()},
+        **{str(role): x for role, x in part.others.items() if role != "scan"},
         **part.numbers,
     }

@@ -92,9 +92,12 @@ class Labels:
         some = replace(
             self, column=self.column.take(rows), codes=self.codes.take(rows), missing=None
         )
-        used = tally(some.codes, len(self.classes)) > 0
+        return some.only_used()
+
+    def only_used(self) -> Self:
+        used = tally(self.codes, len(self.classes)) > 0
         classes = [label for label, kept in zip(self.classes, used, strict=True) if kept]
-        return some.among(classes, np.maximum(used.cumsum() - 1, 0))
+        return self.among(classes, np.maximum(used.cumsum() - 1, 0))
 
 
 def _in_order(label: Label) -> tuple[int, float, str, str]:

@@ -32,6 +32,11 @@ class Keys:
     size: int
     ids: pl.DataFrame
     place: Place
+    names: Sequence[Label] = ()
+
+    @property
+    def named(self) -> dict[str, pl.Series]:
+        return dict(zip(map(str, self.names), self.ids, strict=True))
 
     def shown(self, rows: Array) -> str:
         """The ids of the first few of these rows."""
@@ -104,7 +109,7 @@ def read_with_ids(
     ids = [Wanted(table.names[locate(x, table.names, table.source)[0]], False) for x in names]
     columns, series, place = table.keyed(wanted, ids)
     keys = pl.DataFrame({str(at): _plain(each, place) for at, each in enumerate(series)})
-    return columns, Keys(table.source, len(keys), keys, place)
+    return columns, Keys(table.source, len(keys), keys, place, [each.name for each in ids])
 
 
 def _plain(ids: pl.Series, place: Place) -> pl.Series:

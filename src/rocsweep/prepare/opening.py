@@ -31,13 +31,15 @@ class Opened:
             return self.planned.filled([])
         ids = names_in(self.request.columns.id)
         if not ids or (ids == ["row"] and not matches("row", table.names)):
-            columns = table.read(wanted) if wanted else []
+            columns, named = table.read(wanted) if wanted else [], {}
         else:
             from rocsweep.prepare.matching_ids import read_with_ids
 
             columns, keys = read_with_ids(table, wanted, ids)
             keys.check_unique()
-        return replace(self.planned.filled(columns), notes=[*table.notes, *self.planned.notes])
+            named = keys.named
+        notes = [*table.notes, *self.planned.notes]
+        return replace(self.planned.filled(columns), notes=notes, ids=named)
 
 
 def several_tables(data: Any) -> dict[str, object] | None:

@@ -10,6 +10,7 @@ import numpy as np
 from rocsweep.core.errors import InputError, listing
 from rocsweep.core.note import Note
 from rocsweep.core.types import Label
+from rocsweep.prepare import binning
 from rocsweep.prepare.request import Output, Request
 from rocsweep.prepare.selection import ColumnGroup, Model, PlannedColumns, Selection, of_matrix
 from rocsweep.readers import paths
@@ -49,7 +50,8 @@ def arguments(request: Request) -> list[tuple[str, object]]:
 
 def all_names(request: Request) -> list[Label]:
     """Those that a table should have. A file in place of a column is not one."""
-    named = (name for _, each in arguments(request) for name in names_in(each))
+    named = [name for _, each in arguments(request) for name in names_in(each)]
+    named = [binning.split(name)[0] for name in named]
     return [*(x for x in named if not ("." in str(x) and os.path.isfile(str(x)))), *request.numbers]
 
 
@@ -83,6 +85,10 @@ class Planner:
                     "predictions are in another file, name that too, and join the two with `id`."
                 )
         others = {role: self.other(role, given) for role, given in request.others.items()}
+        if "scan" in others:  # A pattern must not take in the columns that other patterns match.
+            used = names_wanted(truth).union(*(names_wanted(model.group) for model in models))
+            used -= set(names_in(request.columns.scan))
+            others["scan"] = ColumnGroup([x for x in others["scan"].columns if x.name not in used])
         numbers = {name: self.other("weight", name) for name in request.numbers if self.available}
         check_alignment(list(_arrays(request)))
         if len(self.files) + (self.source is not None) > 1:
@@ -96,11 +102,33 @@ class Planner:
         return self._group(given, "truth", Wanted(None, numeric=False, classes=True, lists=True))
 
     def other(self, role: str, given: object) -> _Group:
+        if role in ("by", "scan"):
+            return self._slices(role, given)
         numeric = role in get_args(AmountRole)
         group = self._group(given, role, Wanted(None, numeric, classes=role in get_args(GroupRole)))
-        if role != "by" and len(group.columns) != 1:
+        if len(group.columns) != 1:
             raise InputError(f"`{role}` takes one column, but was given {len(group.columns)}.")
         return group
+
+    def _slices(self, role: str, given: object) -> _Group:
+        scan = role == "scan"
+        like = Wanted(None, numeric=False, classes=not scan, binned=scan)
+        if self._files(given) or not (names := self.names(given)):
+            return self._group(given, role, like)
+        found: dict[tuple[Label, Label], Column | Wanted] = {}
+        for name in names:
+            column, how = (
+                (name, None) if matches(name, self.available or ()) else binning.split(name)
+            )
+            if (
+                how is None
+                and ":" in str(name)
+                and matches(str(name).rpartition(":")[0], self.available or ())
+            ):
+                raise binning.unknown(name)
+            own = like if how is None else like._replace(classes=False, binned=True, then=how)
+            found |= {(x, how and name): own._replace(name=x) for x in self._columns(column)}
+        return ColumnGroup(list(found.values()))
 
     def models(self, kind: Output, given: object) -> list[Model[Column | Wanted]]:
         """A dict, several files and several patterns are a model each."""

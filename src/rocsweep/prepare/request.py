@@ -45,7 +45,14 @@ class Columns:
     cluster: object = option(
         None, "The patient or user that each row belongs to, where rows are not independent."
     )
-    by: object = option(None, "Also measure each slice of the rows.")
+    by: object = option(
+        None,
+        'Also measure each slice, period or band of the rows, as `"ts:week"` or `"age:40,65"`.',
+    )
+    scan: object = option(
+        None,
+        "Columns or patterns to slice by one at a time: numbers in quartiles, times in periods.",
+    )
     fold: object = option(None, "Also measure each cross-validation fold, and their mean.")
 
     @property
@@ -139,7 +146,7 @@ class Request:
         given = self.columns
         each: dict[Role, object] = {"weight": given.weight, "count": given.count}
         each.update(self.costs.items())
-        each |= {"cluster": given.cluster, "by": given.by, "fold": given.fold}
+        each |= {"cluster": given.cluster, "by": given.by, "scan": given.scan, "fold": given.fold}
         return {role: column for role, column in each.items() if column is not None}
 
 

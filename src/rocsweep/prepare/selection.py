@@ -10,6 +10,7 @@ from rocsweep.core.note import Note
 from rocsweep.core.types import Array
 from rocsweep.prepare.request import Output
 from rocsweep.readers.columns import Column, Wanted, as_column, check_lengths
+from rocsweep.samples.dataset import Ids
 from rocsweep.samples.description import Role
 
 MOST_MODELS = 200
@@ -53,6 +54,7 @@ class Selection(Generic[Item]):
     numbers: Mapping[str, ColumnGroup[Item]] = field(default_factory=dict)  # that metrics read
     source: str | None = None
     notes: Sequence[Note] = ()
+    ids: Mapping[str, Ids] = field(default_factory=dict)  # by the name of their column
 
     def columns(self) -> Iterator[Item]:
         models = (model.group for model in self.models)
@@ -84,12 +86,19 @@ class Selection(Generic[Item]):
             {name: changed(group) for name, group in self.numbers.items()},
             self.source,
             self.notes,
+            self.ids,
         )
 
     def filled(self, columns: Sequence[Column]) -> "LoadedColumns":
         """With the columns that were read, in the order of `wanted`, in their places."""
         read = iter(columns)
-        loaded = self.map(lambda each: each if isinstance(each, Column) else next(read))
+
+        def fill(each: Column | Wanted) -> Column:
+            if isinstance(each, Column):
+                return each
+            return next(read) if each.then is None else each.then(next(read))
+
+        loaded = self.map(fill)
         check_lengths(list(loaded.columns()))
         return loaded
 

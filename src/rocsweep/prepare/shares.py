@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from rocsweep.core.errors import InputError, listing
+from rocsweep.prepare.binning import split
 from rocsweep.prepare.planning import Planner, all_names, names_in, names_wanted
 from rocsweep.prepare.request import Request
 from rocsweep.prepare.selection import ColumnGroup, PlannedColumns, Selection
@@ -42,7 +43,9 @@ def shares_of(data: Mapping[str, object], request: Request, options: FileOptions
 
 def _has(table: NamedColumns, argument: object) -> bool:
     names = names_in(argument)
-    return bool(names) and all(matches(name, table.names) for name in names)
+    return bool(names) and all(
+        matches(x, table.names) or matches(split(x)[0], table.names) for x in names
+    )
 
 
 @dataclass(frozen=True)

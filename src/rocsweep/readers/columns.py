@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -28,6 +29,8 @@ class Wanted(NamedTuple):
     numeric: bool
     classes: bool = False  # it names classes or groups, so it cannot be a column of ids
     lists: bool = False  # its cells may hold lists
+    binned: bool = False  # numbers and times are to stay so, to be cut into bands and periods
+    then: "Callable[[Column], Column] | None" = None  # what is done with it once it is read
 
 
 def position(row: int) -> str:
@@ -46,6 +49,7 @@ class Column:
     order: Sequence[Label] | None = None  # of its levels, if it has one of its own
     captions: Mapping[Label, str] | None = None  # what its codes stand for, as in SPSS
     repeats: Array | None = None  # the rows that each value stands for, in a summary
+    periods: bool = False  # its levels are times
 
     def take(self, rows: Array) -> "Column":
         """Some rows, which errors still name by their place among all."""
@@ -149,6 +153,19 @@ def _from_sequence(data: Any, name: str) -> Column:
     return coded(name, codes, levels.astype(kinds.get(levels.dtype.kind, levels.dtype)).tolist())
 
 
+def as_times(data: Any) -> Array | None:
+    """Dates and times as their own clock shows them, if that is the column's type."""
+    kind = getattr(data, "dtype", getattr(data, "type", None))
+    if getattr(kind, "kind", None) == "M" and not hasattr(kind, "pyarrow_dtype"):  # NumPy or pandas
+        return np.asarray(data.dt.tz_localize(None) if hasattr(data, "dt") else data)
+    if not str(kind).lower().startswith(("date", "timestamp")):
+        return None
+    import polars as pl
+
+    series = pl.Series(data)
+    return (series if series.dtype == pl.Date else series.dt.replace_time_zone(None)).to_numpy()
+
+
 def coded(name: str, codes: Array, levels: list[Label]) -> Column:
     pandas = sys.modules.get("pandas")
     nulls = (None,) if pandas is None else (None, pandas.NA)
@@ -161,6 +178,7 @@ def coded(name: str, codes: Array, levels: list[Label]) -> Column:
             None if gone else readable(x) for x, gone in zip(levels, absent, strict=True)
         ]
         column.order = list(map(readable, sorted(times)))
+        column.periods = isinstance(times[0], date)
     return column
 
 

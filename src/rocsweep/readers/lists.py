@@ -10,7 +10,15 @@ import numpy as np
 
 from rocsweep.core.errors import InputError, quoted
 from rocsweep.core.types import Label
-from rocsweep.readers.columns import Column, Place, Wanted, as_column, from_polars, position
+from rocsweep.readers.columns import (
+    Column,
+    Place,
+    Wanted,
+    as_column,
+    as_times,
+    from_polars,
+    position,
+)
 from rocsweep.readers.text import MISSING_TEXT, folded
 
 if TYPE_CHECKING:
@@ -31,6 +39,8 @@ def as_cells(data: Any, wanted: Wanted, place: Place = position) -> Column:
     name = str(wanted.name)
     if wanted.lists and (series := _nested(data, name)) is not None:
         return replace(_of_lists(series, name, place), place=place)
+    if wanted.binned and (times := as_times(data)) is not None:
+        return Column(name, times, place=place)
     column = replace(as_column(data, name), place=place)
     texts = [each for each in column.levels or () if isinstance(each, str)] if wanted.lists else []
     if not any("]" in each for each in texts):

@@ -20,6 +20,7 @@ from rocsweep.readers.frames import PEEK, NamedColumns, differing_twins
 from rocsweep.readers.lists import as_cells
 from rocsweep.readers.names import locate, matches
 from rocsweep.readers.sheet import Sheet, SheetRows, reading
+from rocsweep.readers.text import FEW_VALUES, is_number
 
 FILE = "file"  # the column that names each row's file, where there are several
 
@@ -169,9 +170,14 @@ def _series(part: Part, rows: SheetRows, wanted: Wanted, at: Sequence[int]) -> p
     else:
         series = pl.repeat(part.constants[name], len(rows.frame), dtype=pl.String, eager=True)
     series = series.alias(name)
-    if wanted.numeric and series.dtype == pl.String:
+    if series.dtype == pl.String and (wanted.numeric or (wanted.binned and _many_numbers(series))):
         return cells.numbers(series, rows.place, rows.decimal_mark)
     return series
+
+
+def _many_numbers(texts: pl.Series) -> bool:
+    some = texts.drop_nulls().head(PEEK).unique().to_list()
+    return 2 * sum(map(is_number, some)) > len(some) and texts.n_unique() > FEW_VALUES
 
 
 def _stacked(parts: Sequence[SeriesRows]) -> SeriesRows:

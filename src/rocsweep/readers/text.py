@@ -7,6 +7,7 @@ from unicodedata import normalize
 from rocsweep.core.types import Label
 
 MISSING_TEXT = ("", "na", "n/a", "nan", "null", "#n/a", "<na>")
+FEW_VALUES = 12  # A column with no more is scanned value by value, even if they are numbers.
 TIMES = (date, time, timedelta)
 
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from rocsweep.core.types import Array, Label
+from rocsweep.render.figures.style import look
 from rocsweep.results import wording
 from rocsweep.results.result import Result
 
 CELLS = ("tp", "fn", "fp", "tn")
-METRICS = ("sensitivity", "specificity", "precision", "npv", "f1", "accuracy")
+METRICS = ("sensitivity", "specificity", "precision", "npv", "f1", "alert_rate")
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Explorer:
     ticks: Sequence[str]
     roc: str
     pr: str
+    colour: str
+    metrics: Sequence[str]
 
 
 def _points(x: Array, y: Array) -> str:
@@ -36,10 +39,13 @@ def _points(x: Array, y: Array) -> str:
 
 
 def explorer(result: Result, model: str) -> Explorer:
-    sweep, (edges, shares) = result.score_curves.stops(model), result.sweep(model).histogram
+    sweep, histogram = result.score_curves.stops(model), result.sweep(model).histogram
+    edges, shares = histogram
     curves = {name: sweep.curve("threshold", name) for name in (*CELLS, *METRICS, "fpr")}
     thresholds, value = curves["fpr"].x[1:], {name: curve.y[1:] for name, curve in curves.items()}
-    across = np.clip((thresholds.astype(np.float64) - edges[0]) / (edges[-1] - edges[0]), 0, 1)
+    across, metrics = histogram.position(thresholds.astype(np.float64)), list(METRICS)
+    if (costs := result.score_curves.costs(model)) is not None:
+        value["cost"], metrics = costs, ["cost", *metrics]
     fpr, recall, precision = value["fpr"], value["sensitivity"], value["precision"]
     stops: list[dict[str, object]] = [
         {
@@ -48,7 +54,7 @@ def explorer(result: Result, model: str) -> Explorer:
             "pr": _points(recall[at : at + 1], precision[at : at + 1]).split(","),
             "threshold": wording.exact(threshold),
             **{name: wording.tally(value[name][at]) for name in CELLS},
-            **{name: wording.number(value[name][at]) for name in METRICS},
+            **{name: wording.number(value[name][at]) for name in metrics},
         }
         for at, threshold in enumerate(thresholds.tolist())
     ]
@@ -58,7 +64,6 @@ def explorer(result: Result, model: str) -> Explorer:
         start = max(
             int(np.count_nonzero(thresholds <= cut if sweep.lower else thresholds >= cut)) - 1, 0
         )
-    digits = 2 - int(np.floor(np.log10(edges[-1] - edges[0]) + 0.01))
     corners = np.repeat(np.linspace(0, 1, len(edges)), 2)
     return Explorer(
         model,
@@ -67,7 +72,9 @@ def explorer(result: Result, model: str) -> Explorer:
         stops if sweep.lower else stops[::-1],
         start if sweep.lower else len(stops) - 1 - start,
         [_points(corners, np.pad(np.repeat(side / shares.max() * 0.92, 2), 1)) for side in shares],
-        [f"{round(edge, digits) + 0:g}" for edge in edges[:: (len(edges) - 1) // 4].tolist()],
+        [text for _, text in histogram.ticks],
         _points(np.append(0, fpr), np.append(0, recall)),
         _points(np.repeat(np.append(0, recall), 2)[1:-1], np.repeat(precision, 2)),
+        look(result, model)["color"],
+        metrics,
     )

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from rocsweep.render.layout import Page, visible
+from rocsweep.render.grids import Cell, visible
+from rocsweep.render.layout import Page
 from rocsweep.results.gate import Gate
 from rocsweep.results.result import Result
 from rocsweep.results.table import EstimateTable, Part
@@ -42,25 +43,39 @@ def markdown_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> st
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
+def _cell(cell: Cell) -> str:
+    text = f"**{escaped(cell.text)}**" if cell.best else escaped(cell.text)
+    within = [f"{cell.low} to {cell.high}" if cell.low else "", cell.of]
+    mark = f" {escaped(cell.mark)}" if cell.mark else ""
+    return text + (f" ({'; '.join(filter(None, within))})" if any(within) else "") + mark
+
+
 def as_markdown(page: Page) -> str:
-    parts = [
-        *map(escaped, [page.summary, *page.reading]),
-        *(f"**{escaped(each)}**" for each in page.verdicts),
-    ]
+    """The gate comes first, as a pull request's reader wants it."""
+    parts = [*map(escaped, [page.summary, *page.reading])]
+    parts += [f"**{escaped(each)}**" for each in page.verdicts]
+    if page.gate is not None:
+        parts += [f"### Gate: {page.gate.status}", _bullets(gate_lines(page.gate))]
     for grid in page.grids:
-        rows = (
-            [escaped(c.text) + (f" ({c.low} to {c.high})" if c.low else "") for c in row]
-            for row in grid.rows
+        parts.append(f"### {escaped(grid.full_title)}")
+        parts.append(
+            markdown_table([*map(escaped, grid.headings)], ([*map(_cell, x)] for x in grid.rows))
         )
-        parts.append(f"### {escaped(': '.join(filter(None, (grid.section, grid.title))))}")
-        parts.append(markdown_table([*map(escaped, grid.headings)], rows))
         parts += map(escaped, grid.captions)
-    notes = [*page.remarks, *gate_lines(page.gate)]
-    return "\n\n".join([*parts, "\n".join(f"- {escaped(note)}" for note in notes)]).rstrip()
+    return "\n\n".join([*parts, _bullets(page.remarks)]).rstrip()
+
+
+def _bullets(sentences: Iterable[str]) -> str:
+    return "\n".join(f"- {escaped(each)}" for each in sentences)
 
 
 def gate_lines(gate: Gate | None) -> list[str]:
-    return [] if gate is None else [f"Gate, {check.status}: {check}" for check in gate.checks]
+    if gate is None:
+        return []
+    return [
+        *(f"Gate, {check.status}: {check}" for check in gate.checks),
+        *filter(None, [gate.caveat]),
+    ]
 
 
 def as_trec(result: Result) -> str:

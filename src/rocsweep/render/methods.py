@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 
 import rocsweep
-from rocsweep.core.errors import listing
+from rocsweep.core.errors import counted, listing
+from rocsweep.metrics.kinds import Need
 from rocsweep.metrics.titles import title_of
 from rocsweep.render.references import CLUSTERS, HOLM, INTERVALS, TESTS, Method
 from rocsweep.results import wording
@@ -19,6 +20,7 @@ _COLUMNS: dict[Role, str] = {
     "count": "Counts",
     "cluster": "Clusters",
     "by": "Slices",
+    "scan": "Scanned",
     "fold": "Folds",
 }
 _TIES = {
@@ -79,17 +81,37 @@ def _on_runs(read: RankingInput, tool: str) -> Iterator[str]:
         yield "Unjudged documents were removed."
 
 
+def _on_sizes(result: Result, read: ClassifierInput, tool: str) -> Iterator[str]:
+    rows, sizes = read.rows, {row.model: row.n for row in result.estimates.overall}
+    if len(set(sizes.values())) <= 1:
+        yield (
+            "Performance was measured on "
+            f"{counted(max(sizes.values(), default=rows.observations), 'case')} with {tool}."
+        )
+    else:
+        each = listing((f"{name} on {n:,}" for name, n in sizes.items()), 200)
+        yield (
+            f"Performance was measured with {tool}. Of {counted(rows.observations, 'case')}, each "
+            f"model was measured on those that it had a result for: {each}."
+        )
+    if rows.lacking and result.pairs:
+        yield "Each pair of models was compared on the cases that both had."
+    if rows.left_out:
+        reasons = listing(f"{number:,} {reason}" for reason, number in rows.left_out.items())
+        yield f"Left out beforehand: {counted(rows.all_left_out, 'row')} ({reasons})."
+    elif not rows.lacking:
+        yield "No case was left out."
+
+
 def _on_cases(result: Result, read: ClassifierInput, tool: str) -> Iterator[str]:
-    yield f"Performance was measured on {read.rows.observations:,} cases with {tool}."
-    if read.rows.left_out:
-        yield f"A further {read.rows.all_left_out:,} rows were left out."
+    yield from _on_sizes(result, read, tool)
     cuts = [
         f"{name} was at {'most' if model.lower else 'least'} {model.cut_at}"
         for name, model in result.summaries.items()
         if model.threshold is not None
     ]
-    if cuts:
-        yield f"A case was predicted positive when {listing(cuts)}."
+    if cuts and any(Need.DECISIONS in each.needs for each in result.metrics):
+        yield f"A case was predicted positive when {listing(cuts, 200)}."
     if read.invalid:
         yield "Answers that named no class were counted as wrong."
     if "weight" in read.columns:
@@ -107,6 +129,24 @@ def _by_delong(result: Result) -> list[str]:
             low, high = np.clip([row.value - z * row.se, row.value + z * row.se], *metric.range)
             found.append(f"{wording.span(low, high)} for the {metric.title} of {row.model}")
     return found
+
+
+def _on_gate(result: Result) -> Iterator[str]:
+    if result.gate is None:
+        return
+    words = {
+        "at_least": "{} at least {:g}",
+        "at_most": "{} at most {:g}",
+        "no_worse": "{} non-inferior to that of {baseline}, with a margin of {:g}",
+    }
+    wanted = (
+        words[x.rule].format(title_of(x.metric), x.bar, baseline=result.baseline)
+        for x in result.gate.checks
+    )
+    judged = "its whole interval" if result.options.interval else "its value"
+    yield f"Each requirement was met only if {judged} met it: {'; '.join(dict.fromkeys(wanted))}."
+    if result.slice_names and result.options.interval:
+        yield "A slice failed it if its Bonferroni-adjusted interval lay wholly beyond."
 
 
 def _on_inference(result: Result) -> Iterator[str]:
@@ -127,8 +167,21 @@ def _on_inference(result: Result) -> Iterator[str]:
         yield f"DeLong's own symmetric intervals are {listing(symmetric, 40)}."
     if tests := _by_method(result.differences.methods, TESTS):
         yield f"Differences were tested, two-sided, by {tests}."
-    if any(row.p != row.p_adjusted for row in result.differences):
-        yield f"Within each metric, p-values were adjusted for the pairs and slices by {HOLM}."
+    if result.rule is not None and result.differences.methods:
+        yield (
+            "Differences allow for the variance that choosing the thresholds adds, as the "
+            "replicates show it."
+        )
+    if result.rest.methods:
+        yield (
+            f"Each {'slice' if result.groupings else 'class'} was compared with the weighted mean "
+            f"of the others, by {TESTS['unpaired-propagated']}."
+        )
+    if any(
+        (x.columns["p_adjusted"] > x.columns["p"]).any() for x in (result.differences, result.rest)
+    ):
+        yield f"Within each metric, p-values were adjusted for the number of comparisons by {HOLM}."
+    yield from _on_gate(result)
     if out_of_bag or result.randomised or options.interval == "bootstrap":
         yield f"Resampling used {options.replicates:,} replicates and the seed {options.seed}."
 

@@ -90,3 +90,7 @@ TESTS = {
     "bootstrap": _BOOTSTRAP,
 }
 HOLM = Method("Holm's method", ("Holm 1979",))
+
+
+def cited_in(text: str) -> list[str]:
+    return sorted(entry for name, entry in REFERENCES.items() if name in text)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rocsweep.core.types import Array
-from rocsweep.results.table import ComparisonRow, EstimateRow
+from rocsweep.results.table import ComparisonRow, EstimateRow, Part
 from rocsweep.samples.aggregated import Binned
 from rocsweep.samples.description import ClassifierInput, RankingInput
 
@@ -151,6 +151,20 @@ def comparison_frame(result: "Result") -> "pl.DataFrame":
     return found.hstack(pl.DataFrame(_head_to_head(result), schema))
 
 
+def rest_frame(result: "Result") -> "pl.DataFrame":
+    return frame(_rest_columns(result))
+
+
+def _rest_columns(result: "Result") -> dict[str, Array]:
+    columns, numbers = result.rest.columns, ("difference", "se", "low", "high", "p", "p_adjusted")
+    of_class, nothing = columns["part"] == Part.CLASS, np.array(None)
+    names = {
+        "group": np.where(of_class, nothing, columns["a"]),
+        "class": np.where(of_class, columns["a"], nothing),
+    }
+    return {"model": columns["model"], **names, **{x: columns[x] for x in ("metric", *numbers)}}
+
+
 def _records(columns: Mapping[str, Array]) -> list[Record]:
     lists = (
         (np.where(np.isfinite(x), x, np.array(None)) if x.dtype.kind == "f" else x).tolist()
@@ -164,25 +178,31 @@ def document(result: "Result") -> Record:
     comparisons = zip(_records(_comparison_columns(result)), _head_to_head(result), strict=True)
     found: Record = {
         "format": FORMAT,
-        "input": _plain(input_record(result)),
+        "input": plain(input_record(result)),
         "results": _records(_estimate_columns(result)),
         "comparisons": [row | more for row, more in comparisons],
+        "against_rest": _records(_rest_columns(result)),
+        "leaders": result.leaders,
         "notes": result.notes,
     }
     tables = result.confusions
     if tables and all(len(table.classes) <= _MOST_CLASSES for table in tables.values()):
         found["confusion"] = {name: table.matrix.tolist() for name, table in tables.items()}
     if result.gate is not None:
-        checks = [_plain(asdict(check)) for check in result.gate.checks]
-        found["gate"] = {"status": result.gate.status, "checks": checks}
+        checks = [plain(asdict(check)) for check in result.gate.checks]
+        found["gate"] = {
+            "status": result.gate.status,
+            "checks": checks,
+            "unjudged": list(result.gate.unjudged),
+        }
     return found
 
 
-def _plain(value: object) -> object:
+def plain(value: object) -> object:
     if isinstance(value, Mapping):
-        return {str(key): _plain(each) for key, each in value.items()}
+        return {str(key): plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
+        return [plain(each) for each in value]
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from math import nan
-from typing import Any, Self
+from typing import Any, Self, SupportsFloat
 
 from rocsweep.core.errors import listing, nearest
 from rocsweep.core.types import Label
@@ -14,9 +14,12 @@ from rocsweep.results import wording
 from rocsweep.results.table import EstimateRow, EstimateTable
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Estimate:
-    """A value with its standard error and interval, which are NaN where there are none."""
+    """A value with its standard error and interval, which are NaN where there are none.
+
+    It formats, rounds and compares as its value.
+    """
 
     value: float
     se: float = nan
@@ -34,6 +37,30 @@ class Estimate:
 
     def __float__(self) -> float:
         return self.value
+
+    def __format__(self, spec: str) -> str:
+        return format(self.value, spec) if spec else str(self)
+
+    def __round__(self, digits: int | None = None) -> float:
+        return round(self.value, digits)
+
+    def __eq__(self, other: object) -> bool:
+        return self.value == (other.value if isinstance(other, Estimate) else other)
+
+    def __hash__(self) -> int:
+        return hash(self.value)
+
+    def __lt__(self, other: SupportsFloat) -> bool:
+        return self.value < float(other)
+
+    def __le__(self, other: SupportsFloat) -> bool:
+        return self.value <= float(other)
+
+    def __gt__(self, other: SupportsFloat) -> bool:
+        return self.value > float(other)
+
+    def __ge__(self, other: SupportsFloat) -> bool:
+        return self.value >= float(other)
 
     def __str__(self) -> str:
         low, high = (None, None) if self.method is None else (self.low, self.high)
@@ -76,9 +103,8 @@ class Estimates:
         found = name if name in names else next((x for x in names if key(x) == key(name)), None)
         if found is None:
             raise KeyError(
-                f"{name!r} is not in this result, "
-                f"which has {listing(names, 20)}.{nearest(name, names)} "
-                "Ask for others with `metrics`."
+                f"{name!r} is not in this result, which has "
+                f"{listing(names, 20)}.{nearest(name, names)} Ask for others with `metrics`."
             )
         rows = list(self.rows.of_metrics(found))
         if rows[0].label is None:

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import ceil, isfinite, isnan
 from numbers import Real
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
-from rocsweep.core.errors import InputError
+from rocsweep.core.errors import InputError, counted, listing
 from rocsweep.metrics import Metric
 from rocsweep.metrics.catalogue import Catalogue
 from rocsweep.metrics.kinds import TwoClassMetric
 from rocsweep.results import wording
-from rocsweep.results.table import ComparisonTable, EstimateTable, Part
+from rocsweep.results.table import ComparisonRow, ComparisonTable, EstimateRow, EstimateTable
 
 Status: TypeAlias = Literal["pass", "fail", "inconclusive"]
 Rule: TypeAlias = Literal["at_least", "at_most", "no_worse"]
@@ -36,6 +36,7 @@ class Check:
     low: float | None
     high: float | None
     status: Status
+    group: str | None = None  # a slice, whose limits allow for the number of slices
     needed: int | None = None  # the cases on which two models that agree would clear the margin
 
     def __str__(self) -> str:
@@ -43,7 +44,10 @@ class Check:
         seen = f"differs by {seen}" if self.rule == "no_worse" else f"is {seen}"
         wanted = f"wanted {_WANTED[self.rule]} {self.bar:g}"
         needed = f". They would have to agree on about {self.needed:,} cases" if self.needed else ""
-        return f"{self.model} {self.metric} {seen}; {wanted}{needed}"
+        return (
+            f"{self.model} {self.metric}{f' in {self.group}' if self.group else ''} {seen}; "
+            f"{wanted}{needed}"
+        )
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,14 @@ class Gate:
     """True only if every check passes, so that `assert result.gate` is safe."""
 
     checks: Sequence[Check]
+    unjudged: Sequence[str] = ()  # slices that neither clear a bar nor lie clearly beyond it
+
+    @property
+    def caveat(self) -> str | None:
+        if not self.unjudged:
+            return None
+        slices = counted(len(self.unjudged), "slice is", "slices are")
+        return f"{slices} too small to judge, which decides nothing: {listing(self.unjudged, 4)}."
 
     @property
     def status(self) -> Status:
@@ -115,40 +127,51 @@ def _needed(cases: int, reach: float, margin: float) -> int:
     return ceil(cases * reach / margin * ((1 - margin) / (1 - reach) if reach < 1 else 1))
 
 
+class Evidence(NamedTuple):
+    estimates: EstimateTable
+    comparisons: ComparisonTable  # with the baseline
+
+
+def _checks(
+    wanted: Requirement, evidence: Evidence, baseline: str | None, *, exact: bool
+) -> Iterator[Check]:
+    name = wanted.metric.name
+
+    def check(model: str, title: str, value: float, row: EstimateRow | ComparisonRow) -> Check:
+        status = wanted.status(value, row.low, row.high, exact=exact)
+        return Check(
+            model, title, wanted.rule, wanted.value, value, row.low, row.high, status, row.group
+        )
+
+    if wanted.rule != "no_worse":
+        for row in evidence.estimates.of_metrics(name):
+            if row.model != baseline:
+                yield check(
+                    row.model, f"{name} of {row.label}" if row.label else name, row.value, row
+                )
+        return
+    for pair in evidence.comparisons.of_metrics(name):
+        found = check(pair.a, name, pair.difference, pair)
+        alike = pair.difference == pair.se == 0 and pair.group is None
+        if alike and found.status == "inconclusive" and pair.high and wanted.value:
+            cases = next(iter(evidence.estimates.of_models(pair.a))).n
+            found = replace(found, needed=_needed(cases, pair.high, wanted.value))
+        yield found
+
+
 def judge(
     wanted: Sequence[Requirement],
-    estimates: EstimateTable,
-    comparisons: ComparisonTable,
+    whole: Evidence,
+    slices: Evidence,
+    names: Mapping[str, str],
     baseline: str | None,
     *,
-    intervals: bool,
-) -> Gate | None:
-    """Check every model but the baseline, on all the data."""
-
-    def checks(each: Requirement) -> Iterator[Check]:
-        name, alike = each.metric.name, set[str]()
-        if each.rule == "no_worse":
-            pairs = comparisons.about(Part.ALL).of_models(None).of_metrics(name)
-            seen = [(row.a, name, row.difference, row.low, row.high) for row in pairs]
-            alike = {row.a for row in pairs if row.difference == row.se == 0}
-        else:
-            seen = [
-                (
-                    row.model,
-                    f"{name} of {row.label}" if row.label else name,
-                    row.value,
-                    row.low,
-                    row.high,
-                )
-                for row in estimates.about(Part.ALL).of_metrics(name)
-                if row.model != baseline
-            ]
-        for model, title, value, low, high in seen:
-            status = each.status(value, low, high, exact=not intervals)
-            check = Check(model, title, each.rule, each.value, value, low, high, status)
-            if model in alike and status == "inconclusive" and high and each.value:
-                cases = next(iter(estimates.overall.of_models(model))).n
-                check = replace(check, needed=_needed(cases, high, each.value))
-            yield check
-
-    return Gate(tuple(check for each in wanted for check in checks(each))) if wanted else None
+    exact: bool,
+) -> Gate:
+    """Check every model but the baseline. A slice, of these `names`, counts only if it fails."""
+    checks = [check for each in wanted for check in _checks(each, whole, baseline, exact=exact)]
+    by_slice = [check for each in wanted for check in _checks(each, slices, baseline, exact=False)]
+    failed = [replace(x, group=names[str(x.group)]) for x in by_slice if x.status == "fail"]
+    unsure = {x.group for x in by_slice if x.status == "inconclusive"} if by_slice else set(names)
+    unsure -= {x.group for x in by_slice if x.status == "fail"}
+    return Gate((*checks, *failed), tuple(name for label, name in names.items() if label in unsure))

@@ -13,7 +13,7 @@ from rocsweep.stats.clusters import FEW_CLUSTERS
 if TYPE_CHECKING:
     from rocsweep.results.result import Result
 
-MOST_COMPARED = 8  # Up to this many slices, every pair is compared.
+_MOST_RUNS = 2  # that get a note each
 
 
 def sentences(result: "Result") -> Iterator[str]:
@@ -30,6 +30,9 @@ def sentences(result: "Result") -> Iterator[str]:
 
 
 def _on_coverage(read: RankingInput) -> Iterator[str]:
+    """Runs that lack no query share one note, if there are many."""
+    whole = {x: run for x, run in read.runs.items() if not run.missing_queries}
+    shared = whole if len(read.runs) > _MOST_RUNS and len(whole) > 1 else {}
     for name, run in read.runs.items():
         parts = []
         if run.missing_queries:
@@ -41,7 +44,18 @@ def _on_coverage(read: RankingInput) -> Iterator[str]:
                 f"{counted(run.unjudged_queries, 'unjudged query', 'unjudged queries')} ignored"
             )
         parts.append(f"{run.judged_at_top:.0%} of its top 10 is judged")
-        yield f"Coverage of {name}: {'; '.join(parts)}."
+        if name not in shared:
+            yield f"Coverage of {name}: {'; '.join(parts)}."
+    if shared:
+        judged = sorted((run.judged_at_top, name) for name, run in shared.items())
+        (least, name), most = judged[0], max(run.unjudged_queries for run in shared.values())
+        ignored = f"; up to {counted(most, 'unjudged query', 'unjudged queries')} ignored" * bool(
+            most
+        )
+        yield (
+            f"Coverage of {len(shared)} runs: from {least:.0%} ({name}) to {judged[-1][0]:.0%} of "
+            f"the top 10 is judged{ignored}."
+        )
     if read.without_relevant:
         queries = counted(read.without_relevant, "query", "queries")
         yield f"Nothing is relevant to {queries}, which no run can score on."
@@ -79,10 +93,6 @@ def _on_groups(result: "Result") -> Iterator[str]:
             yield (
                 "The rows for all data pool the folds. Their intervals cover the sampling of test "
                 "rows, and not what retraining would change."
-            )
-        elif grouping.groups > MOST_COMPARED:
-            yield (
-                f"Slices are compared with each other only when there are at most {MOST_COMPARED}."
             )
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rocsweep.core.errors import InputError, listing
@@ -12,6 +13,7 @@ from rocsweep.metrics.kinds import Traits
 from rocsweep.results import documents, findings, remarks, wording
 from rocsweep.results.confusion import Confusion
 from rocsweep.results.estimates import Estimates
+from rocsweep.results.flat import flat
 from rocsweep.results.gate import Gate
 from rocsweep.results.reading import WithFailures, sentences_on_reading
 from rocsweep.results.run_curves import RunCurves
@@ -49,7 +51,8 @@ class ModelSummary(NamedTuple):
 class GroupingSummary(NamedTuple):
     role: GroupRole
     name: str
-    groups: int
+    labels: Sequence[str]
+    periods: bool  # the groups follow one another in time
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -63,15 +66,20 @@ class Result:
     description: Description
     options: IntervalOptions
     metrics: Sequence[Traits]
+    preset: str | None
+    by_default: bool  # the user asked for no metrics
     summaries: Mapping[str, ModelSummary]
     groupings: Sequence[GroupingSummary]
     estimates: EstimateTable
     differences: ComparisonTable
+    rest: ComparisonTable  # each slice, and each class, against the others
+    standings: ComparisonTable  # all pairs of models on the headline metric
     pairs: Sequence[tuple[str, str]]
     baseline: str | None
     randomised: bool  # differences were tested by flipping their signs
     rule: Note | None  # by which the thresholds were chosen, if they were
     headline: str | None  # the metric that decides which model is best
+    watched: Sequence[str]  # the metrics in which slices were searched for findings
     caveats: Sequence[Note]  # found while measuring
     with_failures: Mapping[str, WithFailures]  # of the models that left rows out
     gate: Gate | None
@@ -95,6 +103,21 @@ class Result:
     def comparisons(self) -> "pl.DataFrame":
         """A row for each pair of models, or of slices, and each metric."""
         return documents.comparison_frame(self)
+
+    @property
+    def against_rest(self) -> "pl.DataFrame":
+        """A row for each slice or class against all the others."""
+        return documents.rest_frame(self)
+
+    @property
+    def leaders(self) -> list[str]:
+        """The best model on the headline metric, and then those that cannot be told from it."""
+        return findings.leaders(self)
+
+    @cached_property
+    def slice_names(self) -> Mapping[str, str]:
+        """Each slice's label, with its column's name."""
+        return wording.slice_names((x.name, x.labels) for x in self.groupings if x.role != "fold")
 
     @property
     def reading(self) -> list[str]:
@@ -204,6 +227,50 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """The document that `--format json` prints. Undefined and infinite numbers are None."""
         return documents.document(self)
+
+    def flat(self) -> dict[str, float]:
+        """The values and their limits, under keys that experiment trackers accept."""
+        return flat(self)
+
+    def mistakes(self, n: int = 10) -> "pl.DataFrame":
+        """Each model's most confident mistakes or, against a baseline, those that are new.
+
+        Args:
+            n: The most rows for each model.
+        """
+        import polars as pl
+
+        return pl.DataFrame(self.worst_cases(n), infer_schema_length=None)
+
+    def worst_cases(self, n: int) -> list[documents.Record]:
+        """The rows of `mistakes`, in plain types.
+
+        Args:
+            n: The most rows for each model.
+        """
+        if not isinstance(self.curves, ScoreCurves):
+            raise InputError("Search runs make no such mistakes. `per_query` gives each query.")
+        return self.curves.mistakes(n, self.baseline)
+
+    def to_markdown(self, digits: int | None = None) -> str:
+        """The findings and every table, as `--format markdown` prints them.
+
+        Args:
+            digits: The decimals to show.
+        """
+        from rocsweep.render import exports, grids, layout
+
+        return exports.as_markdown(layout.page(self, grids.View(digits=digits)))
+
+    def to_latex(self, digits: int | None = None) -> str:
+        """The same for a paper, as `--format latex` prints them.
+
+        Args:
+            digits: The decimals to show.
+        """
+        from rocsweep.render import grids, latex, layout
+
+        return latex.as_latex(layout.page(self, grids.View(digits=digits)))
 
     def plot(
         self, kind: str | None = None, ax: "Axes | None" = None, **options: str | None

@@ -11,7 +11,7 @@ from rocsweep.results.deferred import Borrowed, Deferred
 from rocsweep.samples.queries import QuerySample
 from rocsweep.samples.sample import Detail
 
-_MOST_BARS = 600
+_MOST_BARS, _MOST_STORED = 600, 2000
 RECALL_LEVELS = np.arange(11) / 10
 
 
@@ -39,12 +39,11 @@ class RunCurves(Deferred[QuerySample]):
     def __init__(
         self,
         runs: Mapping[str, QuerySample],
-        pairs: Sequence[tuple[str, str]],
         metrics: Sequence[str],
     ) -> None:
         super().__init__(Borrowed(runs))  # A ranking holds none of the caller's arrays.
         self._runs, self._metrics = list(runs), metrics
-        self._rivals = {name: pair for pair in reversed(pairs) for name in pair}
+        self.rivals: Sequence[tuple[str, str]] = ()  # the pairs that figures and tables are made of
         self.interpolates = not any(
             x.obstacle(RANKINGS["iprec@recall=0"], "") for x in runs.values()
         )
@@ -66,10 +65,6 @@ class RunCurves(Deferred[QuerySample]):
         names = [f"iprec@recall={level}" for level in RECALL_LEVELS]
         return self._once(("interpolated", run), lambda runs: _means(runs[run], names))
 
-    def rivals(self, run: str) -> tuple[str, str]:
-        """The first pair that the run is in."""
-        return self._rivals[run]
-
     @property
     def default_metric(self) -> str:
         return next(iter(self._metrics), "map")
@@ -84,10 +79,28 @@ class RunCurves(Deferred[QuerySample]):
 
         return self._once(("gaps", pair, RANKINGS[name].key), make)
 
+    def losses(self, pair: tuple[str, str], name: str) -> list[tuple[str, float, float]]:
+        """Each query on which the first run is worse, with both values; the greatest loss first."""
+
+        def make(runs: Mapping[str, QuerySample]) -> list[tuple[str, float, float]]:
+            metric, first = RANKINGS[name], runs[pair[0]]
+            a, b = (runs[each].per_query(metric) for each in pair)
+            gaps = b - a if metric.better == "lower" else a - b
+            order = np.argsort(gaps, kind="stable")[: np.count_nonzero(gaps < -1e-12)]
+            ids = (first.ids[at] for at in first.rows.query[order].tolist())
+            return list(zip(ids, a[order].tolist(), b[order].tolist(), strict=True))
+
+        return self._once(("losses", pair, name), make)
+
+    def _stored(self, made: object) -> object:
+        return made[:_MOST_STORED] if isinstance(made, list) else made
+
     def _make_all(self) -> None:
         for run in self._runs:
             self.by_depth(run)
             if self.interpolates:
                 self.interpolated(run)
-            for name in self._metrics or [self.default_metric] if run in self._rivals else ():
-                self.gaps(self.rivals(run), name)
+        for pair in self.rivals:
+            self.losses(pair, self.default_metric)
+            for name in self._metrics or [self.default_metric]:
+                self.gaps(pair, name)

@@ -5,16 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rocsweep.core.counts import tally
 from rocsweep.core.errors import InputError
 from rocsweep.core.types import Array, Label
 from rocsweep.metrics import BINARY
 from rocsweep.metrics.kinds import Traits
-from rocsweep.results import calibration
+from rocsweep.metrics.of_costs import PRICE
+from rocsweep.results import calibration, mistakes
 from rocsweep.results.deferred import Borrowed, Deferred
 from rocsweep.results.estimates import Estimate
 from rocsweep.results.sweep import Sweep
 from rocsweep.results.table import EstimateTable
 from rocsweep.samples.binary import BinarySample
+from rocsweep.samples.dataset import Origins
 from rocsweep.samples.description import ClassifierInput
 from rocsweep.samples.one_vs_rest import OneVsRest
 from rocsweep.samples.sample import Detail, RowSample, Sample
@@ -53,7 +56,11 @@ def _has_both_classes(sample: TwoClassSample) -> bool:
 
 class ScoreCurves(Deferred[Sample]):
     def __init__(
-        self, samples: Mapping[str, Sample], read: ClassifierInput, options: IntervalOptions
+        self,
+        samples: Mapping[str, Sample],
+        read: ClassifierInput,
+        options: IntervalOptions,
+        origins: Origins,
     ) -> None:
         self._read, self._options, self._models = read, options, list(samples)
         with_scores = {
@@ -67,7 +74,8 @@ class ScoreCurves(Deferred[Sample]):
         self.of_probabilities = self.of_two_classes and not any(
             x.obstacle(calibration.NEEDS, name) for name, x in samples.items()
         )
-        super().__init__(Borrowed(with_scores, _arrays(with_scores)))
+        self._origins = origins
+        super().__init__(Borrowed(samples, _arrays(samples)))
 
     def know(self, estimates: EstimateTable, metrics: Sequence[Traits]) -> None:
         """Take the areas that the result has measured, so that legends agree with it."""
@@ -79,6 +87,7 @@ class ScoreCurves(Deferred[Sample]):
         self, samples: Mapping[str, Sample], model: str, label: Label
     ) -> TwoClassSample:
         sample = samples.get(model)
+        sample = sample if sample is not None and sample.has_scores else None
         if isinstance(sample, OneVsRest) and label in self._read.classes:
             return sample.binary(self._read.classes.index(label))
         if not isinstance(sample, TwoClassSample):
@@ -148,6 +157,31 @@ class ScoreCurves(Deferred[Sample]):
 
         return self._once(("stops", model), chosen)
 
+    def costs(self, model: str) -> Array | None:
+        """The mean cost of a case at each of the `stops`, if mistakes were given prices."""
+
+        def at_stops(samples: Mapping[str, Sample]) -> list[Array]:
+            sample = samples[model]
+            if not isinstance(sample, BinarySample) or PRICE not in sample.rows.numbers:
+                return []
+            stops = self.stops(model).points([])[0][1:].astype(sample.scores.values.dtype)
+            stops, truth = -stops if sample.lower else stops, sample.rows.truth
+            mass = np.ones(len(truth)) if sample.weighed.mass is None else sample.weighed.mass
+            price = sample.rows.numbers[PRICE] * mass
+            flagged_from = len(stops) - stops[::-1].searchsorted(sample.scores.values, "right")
+            change = tally(flagged_from, len(stops) + 1, np.where(truth, -price, price))
+            return [np.maximum(price[truth].sum() + change[:-1].cumsum(), 0) / mass.sum()]
+
+        return next(iter(self._once(("costs", model), lambda x: tuple(at_stops(x)))), None)
+
+    def mistakes(self, n: int, baseline: str | None) -> list[dict[str, object]]:
+        if self._samples is None:
+            raise InputError("A pickled result keeps no rows. Ask for the mistakes beforehand.")
+        return mistakes.worst(self._checked(), self._read, self._origins, n, baseline)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**super().__getstate__(), "_origins": Origins()}
+
     def _forecasts(self, model: str, samples: Mapping[str, Sample]) -> BinarySample:
         sample = samples.get(model)
         reason: str | None = "it needs the probabilities of one of two classes"
@@ -181,6 +215,7 @@ class ScoreCurves(Deferred[Sample]):
                     self.area(line, name)
             if self.of_two_classes:
                 self.stops(model)
+                self.costs(model)
             if self.of_probabilities:
                 self.reliability(model)
                 self.decisions(model)

@@ -17,6 +17,7 @@ from rocsweep.stats.multiplicity import holm
 from rocsweep.stats.statistic import Undefined
 
 THRESHOLD = "threshold"  # in place of a metric, on the row of a threshold that was chosen
+REST = "(rest)"  # what a slice or a class is compared with
 
 
 class Part(Enum):
@@ -28,6 +29,7 @@ class Part(Enum):
     MEAN_OF_FOLDS = auto()
     QUERY = auto()
     OUT_OF_BAG = auto()
+    CLASS = auto()
 
 
 class Place(NamedTuple):
@@ -236,7 +238,7 @@ class ResultRows:
     def add_comparison(
         self,
         place: Place,
-        pair: tuple[str, str],
+        pair: tuple[str | Array, str],
         metric: str,
         difference: Difference,
         *,
@@ -258,8 +260,8 @@ class ResultRows:
     def comparisons(self) -> ComparisonTable:
         """Each metric has families of tests, within which the p-values are adjusted.
 
-        They are the pairs of models on all the data; those in all the slices together; and the
-        pairs of one model's slices by one column.
+        They are the pairs of models on all the data; those in all the slices together; the
+        pairs of one model's slices by one column; and one model's slices against the rest.
         """
         families: dict[object, int] = {}
 

@@ -1,6 +1,9 @@
 """Numbers as a person would write them."""
 
+from collections.abc import Iterable, Sequence
 from math import isinf, isnan
+
+from rocsweep.core.errors import listing
 
 
 def number(value: float | None, digits: int = 3) -> str:
@@ -43,3 +46,23 @@ def estimate(value: float, low: float | None, high: float | None, se: float | No
 
 def p_value(p: float | None) -> str:
     return "" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def slice_names(groupings: Iterable[tuple[str, Sequence[str]]]) -> dict[str, str]:
+    """Each slice's label with its column's name, given each grouping's name and labels."""
+    return {
+        label: label if label.startswith(name.split(", ")[0] + "=") else f"{name}={label}"
+        for name, labels in groupings
+        for label in labels
+    }
+
+
+def sentence_p(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def names(items: Sequence[str], most: int = 4) -> str:
+    """As in a sentence: "a, b and c"."""
+    if not 1 < len(items) <= most:
+        return listing(items, most - 1 or 1)
+    return f"{', '.join(items[:-1])} and {items[-1]}"

@@ -17,7 +17,7 @@ from rocsweep.core.types import Array
 from rocsweep.metrics import Metric
 from rocsweep.metrics.averages import Average, Forecasts, mean
 from rocsweep.metrics.kinds import CountMetric, FittedMetric, MeanMetric, Need, Rows, SweepMetric
-from rocsweep.samples.sample import Detail, RowColumns, RowSample, lacks_columns
+from rocsweep.samples.sample import Answers, Detail, RowColumns, RowSample, lacks_columns
 from rocsweep.samples.two_classes import TwoClassSample
 from rocsweep.stats.clusters import clustered
 from rocsweep.stats.means import mean_error
@@ -141,6 +141,21 @@ class BinarySample(TwoClassSample, RowSample):
             return Forecasts(truth, sigmoid(scores.values), self.weighed, scores.values)
         exact = scores.low >= 0 and scores.high <= 1
         return Forecasts(truth, scores.values if exact else scores.values.clip(0, 1), self.weighed)
+
+    def answers(self) -> Answers | None:
+        truth, flagged, scores = self.rows.truth, self.flagged, self.rows.scores
+
+        def describe(row: int) -> dict[str, object]:
+            found: dict[str, object] = {"truth": int(truth[row]), "predicted": int(flagged[row])}
+            if scores is not None:
+                found["score"] = (
+                    0 - scores.values[row] if self.lower else scores.values[row]
+                ).item()
+            return found
+
+        if scores is None or self.threshold is None:
+            return Answers(truth != flagged, None, describe) if self.decides else None
+        return Answers(truth != flagged, np.abs(scores.values - float(self.threshold)), describe)
 
     def is_copy_of(self, other: Self) -> bool:
         if not (self.has_scores and other.has_scores) or self.threshold != other.threshold:

@@ -1,8 +1,8 @@
 """Samples of several models on the same rows, ready to be measured."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from rocsweep.core.types import Array
 from rocsweep.samples.description import Description, GroupRole
@@ -21,6 +21,22 @@ class Grouping:
     codes: Array  # each row's position in `labels`
     # Each group's samples, by model, where they cannot be had by taking rows.
     samples: Sequence[Mapping[str, Sample]] = ()
+    periods: bool = False  # the groups follow one another in time
+
+
+class Ids(Protocol):
+    """A column of ids, as Polars holds it."""
+
+    def gather(self, indices: Array) -> Iterable[object]: ...
+
+
+@dataclass(frozen=True)
+class Origins:
+    """Where the rows that are used came from."""
+
+    kept: Array | None = None  # their numbers among the rows that were read; None for all
+    ids: Mapping[str, Ids] = field(default_factory=dict)
+    place: Callable[[int], str] | None = None  # of each row that is used, in words
 
 
 @dataclass(frozen=True)
@@ -30,3 +46,4 @@ class Dataset(Generic[AnySample]):
     groupings: Sequence[Grouping] = ()
     # Each model whose own output left rows out, as it would be if it had got those rows wrong.
     with_failures: Mapping[str, Sample] = field(default_factory=dict)
+    origins: Origins = field(default_factory=Origins)

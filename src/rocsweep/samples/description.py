@@ -8,7 +8,7 @@ from rocsweep.core.note import Note
 from rocsweep.core.ranking import Rules
 from rocsweep.core.types import Label
 
-GroupRole: TypeAlias = Literal["by", "fold"]
+GroupRole: TypeAlias = Literal["by", "scan", "fold"]
 AmountRole: TypeAlias = Literal["weight", "count", "fp_cost", "fn_cost"]
 Role: TypeAlias = AmountRole | Literal["cluster"] | GroupRole  # of a column beside the models'
 Reason: TypeAlias = Literal["missing", "excluded", "with zero weight"]  # to leave a row out

@@ -11,7 +11,7 @@ from rocsweep.core.types import Array
 from rocsweep.metrics import Metric
 from rocsweep.metrics.averages import mean
 from rocsweep.metrics.kinds import MarkMetric, MeanMetric, Rows
-from rocsweep.samples.sample import Detail, RowColumns, RowSample, lacks_columns
+from rocsweep.samples.sample import Answers, Detail, RowColumns, RowSample, lacks_columns
 from rocsweep.stats.clusters import clustered
 from rocsweep.stats.means import mean_error
 from rocsweep.stats.statistic import Statistic, Undefined
@@ -40,6 +40,10 @@ class MarkSample(RowSample):
         ):
             return lacks_columns(metric, self.rows.numbers)
         return f"{name} has only marks, and this needs `truth` and predictions"
+
+    def answers(self) -> Answers:
+        mark = self.rows.mark
+        return Answers(mark < 1, 1 - mark, lambda row: {"mark": float(mark[row])})
 
     def failing(self, rows: Array) -> Self:
         return replace(self, rows=replace(self.rows, mark=np.where(rows, 0.0, self.rows.mark)))

@@ -11,12 +11,13 @@ from rocsweep.core.counts import Cells, Counts, cross, one_against_rest, tally
 from rocsweep.core.design import SamplingDesign
 from rocsweep.core.lazy import cached_property
 from rocsweep.core.ordering import pick
+from rocsweep.core.probability import sigmoid
 from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics import BINARY, Metric
 from rocsweep.metrics.averages import Predictions
 from rocsweep.metrics.kinds import Need, PairMetric
 from rocsweep.samples.one_vs_rest import OneVsRest
-from rocsweep.samples.sample import Detail
+from rocsweep.samples.sample import Answers, Detail
 from rocsweep.stats.limits import Estimated
 from rocsweep.stats.means import of_mean
 from rocsweep.stats.statistic import Statistic
@@ -66,6 +67,18 @@ class ClassSample(OneVsRest):
         """The model's hard predictions alone, with an invalid answer on the marked rows."""
         predicted = np.where(rows, np.intp(len(self.classes)), self.predicted)
         return replace(self, rows=replace(self.rows, predicted=predicted, scores=None))
+
+    def answers(self) -> Answers:
+        truth, said, scores = self.rows.truth, self.predicted, self.rows.scores
+
+        def describe(row: int) -> dict[str, object]:
+            found: dict[str, object] = {"truth": int(truth[row]), "predicted": int(said[row])}
+            if scores is not None:
+                top = scores[row].max()
+                found["score"] = float(sigmoid(np.array([top]))[0] if self.units.logits else top)
+            return found
+
+        return Answers(truth != said, None if scores is None else scores.max(-1), describe)
 
     def obstacle(self, metric: Metric, name: str) -> str | None:
         unordered = Need.CLASS_ORDER in metric.needs and not self.ordered

@@ -12,6 +12,7 @@ from rocsweep.core.lazy import cached_property
 from rocsweep.core.ordering import by_class
 from rocsweep.core.types import Array, Numbers
 from rocsweep.samples.one_vs_rest import OneVsRest
+from rocsweep.samples.sample import Answers
 from rocsweep.stats.tables import Tables
 from rocsweep.stats.variance import unclustered_variance
 
@@ -66,6 +67,31 @@ class LabelSample(OneVsRest):
             )
         worst = np.where(cells, np.where(rows.truth, -np.inf, np.inf), rows.scores)
         return replace(self, rows=replace(rows, scores=worst))
+
+    def answers(self) -> Answers | None:
+        truth, said, scores, known = (
+            self.rows.truth,
+            self.predicted,
+            self.rows.scores,
+            self.rows.known,
+        )
+        if said is None:
+            return None
+        wrong = (truth != said) & (True if known is None else known)
+
+        def describe(row: int) -> dict[str, object]:
+            return {
+                name: np.flatnonzero(x[row]).tolist()
+                for name, x in (("truth", truth), ("predicted", said))
+            }
+
+        if scores is None or self.threshold is None:
+            return Answers(wrong.any(-1), wrong.sum(-1), describe)
+        return Answers(
+            wrong.any(-1),
+            (np.abs(scores - self.threshold)).max(-1, where=wrong, initial=0),
+            describe,
+        )
 
     def indicators(self, codes: Array, k: int | slice) -> Array:
         return np.ascontiguousarray(codes[..., k])

@@ -1,7 +1,7 @@
 """What every sample can do, and what more it can do if it has its rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from enum import Enum, auto
 from typing import NamedTuple, Self, TypeAlias
@@ -35,6 +35,14 @@ class HeadToHead(NamedTuple):
     losses: int
     gained: list[tuple[str, float]]
     lost: list[tuple[str, float]]
+
+
+class Answers(NamedTuple):
+    """How a model did on each row."""
+
+    wrong: Array
+    sureness: Array | None  # higher where the model was surer of its answer
+    describe: Callable[[int], dict[str, object]]  # classes are given by their positions
 
 
 class Sample(ABC):
@@ -139,6 +147,10 @@ class RowSample(Sample):
     @property
     def cases(self) -> Numbers:
         return self.design.cases(self.strata.shape[-1])
+
+    def answers(self) -> Answers | None:
+        """None if the model gives none, as with scores that wait for a threshold."""
+        return None
 
     def vectors(self, metrics: Sequence[Metric]) -> list[Array]:
         """Rows that agree in their stratum and in all of these are alike to the metrics."""

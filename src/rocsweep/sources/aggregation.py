@@ -78,6 +78,7 @@ def _refuse_what_needs_rows(source: AggregatingSource, options: IntervalOptions)
     groups = [planned.truth, *(model.group for model in planned.models)]
     asked = {
         "`cluster`": request.columns.cluster is not None,
+        "`scan`": request.columns.scan is not None,
         "`id`": request.columns.id is not None,
         "`prevalence`": request.rules.prevalence is not None,
         "the bootstrap": options.interval == "bootstrap",
@@ -110,7 +111,14 @@ def _as_rows(
     def filled(wanted: Column | Wanted) -> Column:
         column = coded(str(wanted.name), *factorise_objects(next(values)))
         like = next(likes, column)
-        return replace(column, place=place, repeats=sizes, order=like.order, captions=like.captions)
+        return replace(
+            column,
+            place=place,
+            repeats=sizes,
+            order=like.order,
+            captions=like.captions,
+            periods=like.periods,
+        )
 
     loaded = replace(without_amounts(planned), notes=[*summary.notes, *planned.notes]).map(filled)
     rows = check(loaded, source.request)

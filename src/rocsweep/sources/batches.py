@@ -187,7 +187,8 @@ def summarise(batch: Batch, request: Request) -> tuple[BatchSummary, list[Labell
         if any(map(is_blank, found[at])):
             summary.places.setdefault(found[at], batch.columns[0].place(int(first_rows[at])))
     summary.columns = [
-        Column(x.name, np.empty(0), order=x.order, captions=x.captions) for x in batch.columns
+        Column(x.name, np.empty(0), order=x.order, captions=x.captions, periods=x.periods)
+        for x in batch.columns
     ]
     summary.units = {name: each.units for name, each in batch.scores.items()}
     if not summary.scored:

@@ -102,7 +102,7 @@ def table_error(
         own = of_rates()
     influence = None if to_rows is None else lambda: to_rows(cells)
     return SamplingError(
-        variance, size, own, influence, jump=table_jump(formula, tables), exact=exact
+        variance, size, own, influence, cells=cells, jump=table_jump(formula, tables), exact=exact
     )
 
 

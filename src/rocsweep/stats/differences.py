@@ -126,7 +126,10 @@ def by_limits(
     # The limit on the side of zero as the radius grows, signed to be positive until zero is met.
     towards = np.where(difference < 0, 1.0, -1.0)
     radii = np.multiply.outer(_RADII, towards)
-    gaps = (-towards * np.subtract(*on_ellipse(a, b, correlation, radii))).min(0)
+    some_at_a_time = np.array_split(radii, min(radii.size // 20_000 + 1, len(radii)))
+    gaps = np.concatenate(
+        [(-towards * np.subtract(*on_ellipse(a, b, correlation, x))).min(0) for x in some_at_a_time]
+    )
     p = two_sided_p(_first_zero(gaps) * critical(level, df), df)
     low, high = farthest(first - second)
     found = Difference(difference, np.nan, low, high, np.where(difference == 0, 1, p))

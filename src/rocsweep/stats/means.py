@@ -34,7 +34,8 @@ def mean_error(
     total = np.float64(rows) if design.mass is None else design.mass.sum(-1)
     influence, size = average.deviation() / column(total), effective_size(design, rows)
     seen, expected = unclustered_variance(influence, design), average.expected_variance
-    unseen = 0.0 if expected is None else np.fmax(expected() - seen, 0)
+    uneven = size < design.cases(rows) * (1 - 1e-9)
+    unseen = 0.0 if expected is None else np.where(uneven, np.fmax(expected() - seen, 0), 0)
     estimated = Estimated(average.value, seen + unseen)
     if average.bias is not None:
         own, bias = limits.wald(estimated), Bias(*average.bias())

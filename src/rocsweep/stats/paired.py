@@ -10,6 +10,7 @@ from rocsweep.core.lazy import cached_property
 from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics.kinds import Traits
 from rocsweep.stats import clusters, differences
+from rocsweep.stats.agreement import Agreement
 from rocsweep.stats.differences import Difference
 from rocsweep.stats.distributions import critical
 from rocsweep.stats.propagation import Tabulated
@@ -29,6 +30,7 @@ class Paired:
     strata: Array
     first: Array
     second: Array
+    agreement: Callable[[], Agreement] | None = None
 
     @np.errstate(all="ignore")
     def compare(self, options: IntervalOptions) -> Difference:
@@ -75,6 +77,8 @@ class Paired:
     def _spread(self) -> tuple[Array, Array, Array]:
         if self.design.cluster is not None:
             matrix = clusters.covariance(self._influences, self.design, self.strata)
+        elif self.agreement is not None and self.errors[0].cells is not None:
+            matrix = self.agreement().covariance([x.cells for x in self.errors if x.cells])
         else:
             by_class = None if self.errors[0].delong is None else self.strata
             matrix = covariance(self._influences, self.design, by_class)

@@ -7,6 +7,7 @@ from typing import Concatenate, NamedTuple, ParamSpec
 
 import numpy as np
 
+from rocsweep.core.counts import Counts
 from rocsweep.core.note import Note
 from rocsweep.core.types import Array, Numbers
 from rocsweep.stats.distributions import USUAL_Z
@@ -40,6 +41,7 @@ class SamplingError:
     # What one more of each row would add to the value. None where the rows are not at hand.
     influence: Callable[[], Array] | None = None
     _: KW_ONLY
+    cells: Counts | None = None  # the influence, where it depends only on a row's cell of the table
     jump: Jump | None = None  # None for a value that follows the scores smoothly
     bias: Bias = Bias()  # noqa: RUF009
     df: Numbers = inf

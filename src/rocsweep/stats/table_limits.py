@@ -38,7 +38,7 @@ def _share(cases: Numbers, others: Numbers, weight: Numbers, others_weight: Numb
 
 
 def rates(tables: Tables, *, restated: bool) -> Rates:
-    counts, weights = tables.counts, tables.case_weights
+    counts, weights = tables.counts, tables.cautious_weights
     cases = Counts(*(mass / weight for mass, weight in zip(counts, weights, strict=True)))
     positives, negatives = tables.class_weights
     return Rates(

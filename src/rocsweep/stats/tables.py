@@ -7,6 +7,8 @@ import numpy as np
 from rocsweep.core.counts import Counts
 from rocsweep.core.types import Numbers
 
+_DOUBT = 2  # the cases' worth of its class's weight that is blended with a cell's own
+
 
 class Tables(NamedTuple):
     """A table of the rows' masses, and the same table of their squared weights."""
@@ -64,6 +66,15 @@ class Tables(NamedTuple):
         unseen = np.where(np.isnan(implied), np.array([positive, negative] * 2), implied)
         found = Counts(*np.where(np.isfinite(seen) & (seen > 0), seen, unseen))
         return found._replace(fn=np.fmax(found.fn, self.unseen))
+
+    @property
+    def cautious_weights(self) -> Counts:
+        """The same, but a cell of few cases may well have missed the heavier ones of its class."""
+        if not self.weighted:
+            return self.case_weights
+        own, of_class = np.array(self.case_weights), np.array(self.class_weights * 2)
+        cases = np.array(self.counts) / own
+        return Counts(*np.fmax(own, (own * cases + of_class * _DOUBT) / (cases + _DOUBT)))
 
     def smoothed(self) -> "Tables":
         """With half a case added to each cell."""

@@ -3,9 +3,12 @@ for (const explorer of document.querySelectorAll(".explorer")) {
   const stops = JSON.parse(explorer.querySelector("script").textContent);
   const slider = explorer.querySelector("input");
   const scores = explorer.querySelector(".scores");
+  let at = Number(slider.dataset.start);
 
-  const show = () => {
-    const stop = stops[slider.value];
+  const show = (index) => {
+    at = Math.max(0, Math.min(index, stops.length - 1));
+    const stop = stops[at];
+    slider.value = stop.x;
     slider.setAttribute("aria-valuetext", stop.threshold);
     explorer.querySelector(".boundary").style.setProperty("--at", `${stop.x}%`);
     for (const text of explorer.querySelectorAll("[data-show]")) {
@@ -18,23 +21,47 @@ for (const explorer of document.querySelectorAll(".explorer")) {
     }
   };
 
-  const drag = (event) => {
-    if (!scores.hasPointerCapture(event.pointerId)) return;
-    const box = scores.getBoundingClientRect();
-    const x = (100 * (event.clientX - box.left)) / box.width;
+  const showNearest = (x) => {
     const distances = stops.map((stop) => Math.abs(stop.x - x));
-    slider.value = distances.indexOf(Math.min(...distances));
-    show();
+    show(distances.indexOf(Math.min(...distances)));
   };
 
+  const follow = (event) => {
+    const box = scores.getBoundingClientRect();
+    showNearest((100 * (event.clientX - box.left)) / box.width);
+  };
+
+  // A finger that moves up or down is scrolling, so it drags only once it has moved sideways.
+  let start = null;
+  let dragging = false;
   scores.addEventListener("pointerdown", (event) => {
+    start = event;
+    dragging = event.pointerType !== "touch";
     scores.setPointerCapture(event.pointerId);
+    if (!dragging) return;
     event.preventDefault();
     slider.focus({ preventScroll: true });
-    drag(event);
+    follow(event);
   });
-  scores.addEventListener("pointermove", drag);
-  slider.addEventListener("input", show);
+  scores.addEventListener("pointermove", (event) => {
+    if (!scores.hasPointerCapture(event.pointerId)) return;
+    const sideways = Math.abs(event.clientX - start.clientX);
+    dragging ||= sideways > Math.max(10, 2 * Math.abs(event.clientY - start.clientY));
+    if (dragging) follow(event);
+  });
+  scores.addEventListener("click", (event) => dragging || follow(event));
+
+  slider.addEventListener("input", () => showNearest(Number(slider.value)));
+  slider.addEventListener("keydown", (event) => {
+    const page = Math.ceil(stops.length / 10);
+    const steps = {
+      ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1,
+      PageDown: -page, PageUp: page, Home: -stops.length, End: stops.length,
+    }[event.key];
+    if (!steps) return;
+    event.preventDefault();
+    show(at + steps);
+  });
   slider.hidden = false;
-  show();
+  show(at);
 }

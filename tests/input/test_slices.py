@@ -103,7 +103,7 @@ def test_a_scan_slices_each_column_on_its_own(saved, tmp_path):
     )
     assert "ts=2026-W01" in groups
     assert "passed over user" in result.reading[0]
-    alone = rs.evaluate(FRAME.filter(kind=2), truth="y", score="p")
+    alone = rs.evaluate(FRAME.filter(kind=2), truth="y", score="p", metrics="auc,recall,tnr")
     assert result.table.filter(group="kind=2")["value"].to_list() == close(
         numbers(alone, ["value"])
     )

@@ -52,7 +52,9 @@ def measure_all(analysis: Analysis) -> Measurements:
             found.rows.extend(_measure_folds(analysis, grouping, first))
             continue
         watch = Watch(analysis.watched, level)
-        found.rows.extend(_measure_groups(analysis, grouping, first, watch))
+        searched = grouping.role == "scan" and analysis.by_default and analysis.watched
+        own = replace(analysis, metrics=searched) if searched else analysis
+        found.rows.extend(_measure_groups(own, grouping, first, watch))
         watch.add_to(found.against_rest, Part.SLICE, grouping.labels, first)
         if grouping.role == "by" and 2 <= len(grouping.labels) <= MOST_COMPARED:
             _compare_groups(analysis, found.rows, grouping, Place(first + len(grouping.labels)))

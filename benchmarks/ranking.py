@@ -1,15 +1,29 @@
 """Rankings."""
 
+import shutil
 import sys
 import tempfile
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytrec_eval
+from catboost.utils import eval_metric
+from sklearn.metrics import ndcg_score
 
 import rocsweep as rs
-from benchmarks.harness import COMMAND, peak_megabytes, race, row, script, values, wanted
+from benchmarks.harness import (
+    COMMAND,
+    peak_megabytes,
+    process,
+    race,
+    row,
+    sample,
+    script,
+    values,
+    wanted,
+)
 
 MEASURES = ["map", "ndcg_cut_10", "recip_rank", "P_10", "recall_100"]
 FLAGS = ("-m", ",".join(MEASURES))
@@ -21,6 +35,11 @@ RANX = """import sys, ranx
 qrels, run = ranx.Qrels.from_file(sys.argv[1], "trec"), ranx.Run.from_file(sys.argv[2], "trec")
 names = ["map", "ndcg@10", "mrr", "precision@10", "recall@100"]
 print([float(x) for x in ranx.evaluate(qrels, run, names).values()])"""
+USER_AUC = """select avg(area) from (
+  select (sum(place * label) - sum(label) * (sum(label) + 1) / 2)
+    / nullif(sum(label) * (count(*) - sum(label)), 0) as area
+  from (select user, label, rank() over (partition by user order by score) as place from clicks)
+  group by user)"""
 
 
 def collection(queries, depth, judged):
@@ -81,7 +100,107 @@ def from_files(work, paths):
     race(work, lambda: ours(*paths), {"pytrec_eval": peer}, 5)
 
 
+def _mean(metric, *given, **options):
+    return lambda: rs.rank(*given, metrics=metric, **options).table["value"]
+
+
+def one_table():
+    random = np.random.default_rng(5)
+    query = np.arange(18_000).repeat(random.integers(20, 200, 18_000))
+    grade = random.choice(4, len(query), p=[0.5, 0.3, 0.15, 0.05])
+    table = pl.DataFrame(
+        {"qid": query, "grade": grade, "score": 0.3 * grade + random.normal(size=len(query))}
+    )
+
+    def catboost(rows):
+        query, grade, score = (each.to_numpy() for each in rows)
+        return eval_metric(grade.astype("f4"), score, "NDCG:top=10", group_id=query)[0]
+
+    race(
+        "nDCG@10 from one table, 2M rows",
+        _mean("ndcg@10", table),
+        {"CatBoost": lambda: catboost(table)},
+        4,
+        1e-6,
+    )
+    shuffled = table.sample(fraction=1, shuffle=True, seed=0)
+    # CatBoost needs each query's rows together, but is not charged for putting them so.
+    race(
+        "That table shuffled",
+        _mean("ndcg@10", shuffled),
+        {"CatBoost": lambda: catboost(table)},
+        2,
+        1e-6,
+    )
+    truth, score, _ = sample(2 * 10**6)
+    clicks = pl.DataFrame(
+        {
+            "user": random.integers(100_000, size=len(truth)),
+            "label": truth.astype("i4"),
+            "score": score,
+        }
+    )
+    database = duckdb.connect()
+    database.register("clicks", clicks)
+    peer = {"DuckDB": lambda: database.sql(USER_AUC).fetchall()[0][0]}
+    race("AUC for each of 100,000 users, 2M rows", _mean("auc", clicks), peer, 3)
+
+
+def matrices():
+    random = np.random.default_rng(6)
+    found, relevant = (
+        np.argsort(random.random((100_000, 200)))[:, :100].copy(),
+        random.integers(200, size=(100_000, 1)),
+    )
+
+    def numpy():
+        hit = found == relevant
+        return hit[:, :10].sum(1).mean(), (hit / np.arange(1, 101)).sum(1).mean()
+
+    race(
+        "recall@10 and MRR from 100k x 100 ids",
+        _mean("recall@10,mrr", relevant, found),
+        {"bare NumPy": numpy},
+        1 / 3,
+    )
+    grades = random.integers(4, size=(20_000, 100))
+    scores = 0.3 * grades + random.normal(size=grades.shape)
+    peer = {"scikit-learn": lambda: ndcg_score(grades, scores, k=10, ignore_ties=True)}
+    race("nDCG@10 from dense 20,000 x 100 matrices", _mean("ndcg@10", grades, scores), peer, 2)
+
+
+def many_runs(folder):
+    """Needs the trec_eval program on the PATH."""
+    if not wanted(work := "17 runs of 100k lines, fresh process") or not shutil.which("trec_eval"):
+        return
+    qrels, ranked = collection(100, 1000, 200)
+    runs = []
+    for at in range(17):
+        noise = np.random.default_rng(at).normal(0, at / 8, len(ranked))
+        judged, path = saved(
+            folder,
+            qrels,
+            ranked.with_columns(pl.col("score") + noise).sort("qid", -pl.col("score")),
+        )
+        runs.append(path.rename(path.with_name(f"system{at}")))
+    flags = ["-mmap", "-mndcg_cut.10", "-mrecip_rank", "-mP.10", "-mrecall.100"]
+
+    def loop():
+        lines = (x for run in runs for x in process("trec_eval", *flags, judged, run).splitlines())
+        return sorted(float(line.split()[2]) for line in lines)
+
+    race(
+        work,
+        lambda: sorted(values("rank", judged, *runs, *FLAGS)),
+        {"a loop over trec_eval": loop},
+        2.5,
+        1e-4,
+    )
+
+
 def run():
+    one_table()
+    matrices()
     qrels, ranked = collection(5000, 1000, 50)
     with tempfile.TemporaryDirectory() as folder:
         for order, lines in (
@@ -105,9 +224,13 @@ def run():
             )
         dicts = nested(qrels), nested(ranked)
         peer = {"pytrec_eval on dicts": lambda: theirs(*dicts)}
-        race("The same from data frames", lambda: ours(qrels, ranked), peer, 5)
+        race("The same from data frames", lambda: ours(qrels, ranked), peer, 6)
         race("The same from nested dicts", lambda: ours(*dicts), peer, 1)
+        tied = ranked.with_columns(pl.col("score").round())
+        dicts = dicts[0], nested(tied)
+        race("From data frames, with heavy ties", lambda: ours(qrels, tied), peer, 3)
         dicts = None
+        many_runs(folder)
         from_files("Files, 200,000 queries x 10", saved(folder, *collection(200_000, 10, 4)))
         small = saved(folder, *collection(50, 100, 20))
         race(

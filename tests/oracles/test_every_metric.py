@@ -9,7 +9,7 @@ import pytrec_eval
 import statsmodels.api as sm
 from scipy import special, stats
 from sklearn import metrics as sk
-from support import close, names, sample, value
+from support import close, names, pairwise_auc, sample, value
 
 import rocsweep as rs
 from rocsweep.metrics import CATALOGUES, CLASSES, LABELS, RANKINGS
@@ -107,6 +107,10 @@ OF_RANKINGS = {
     "precision@10": trec("P.10"),
     "recall@100": trec("recall.100"),
     "f1@10": mean(lambda hits: 2 * hits[:10].sum() / (10 + 10)),
+    "capped_recall@10": trec("relative_P.10"),
+    "capped_map@10": mean(lambda hits: hits[:10] @ (hits.cumsum() / np.arange(1, 21))[:10] / 10),
+    "auc": mean(lambda hits: pairwise_auc(hits > 0, -np.arange(20))),
+    "auc_weighted": mean(lambda hits: pairwise_auc(hits > 0, -np.arange(20))),
     "r_precision": trec("Rprec"),
     "map@100": trec("map_cut.100"),
     "mrr": trec("recip_rank"),

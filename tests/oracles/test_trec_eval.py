@@ -136,7 +136,7 @@ def test_expected_best_and_worst_ties_match_all_the_orders(seed, options):
     metrics = [
         m.replace("@100", "@4").replace("@10", "@2").replace("@5", "@1")
         for m in metrics
-        if m != "bpref" or "depth" not in options
+        if not m.startswith(("bpref", "auc")) or "depth" not in options
     ]
     each = rs.rank([grades] * len(orders), list(orders), metrics=metrics, per_query=True, **options)
     every = each.table.drop_nulls("group")["value"].to_numpy().reshape(len(orders), -1)

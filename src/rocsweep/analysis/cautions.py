@@ -25,6 +25,7 @@ class Infinite(Note):
 @dataclass(frozen=True)
 class Biased(Note):
     by: float
+    needs_saying = True
 
     def __str__(self) -> str:
         side, by = "high" if self.by > 0 else "low", wording.number(abs(self.by))
@@ -37,6 +38,7 @@ class Biased(Note):
 @dataclass(frozen=True)
 class NoInterval(Note):
     clustered: bool
+    needs_saying = True
 
     def __str__(self) -> str:
         return (

@@ -1,5 +1,6 @@
 """Decides which metrics are measured, and checks that the data can give them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -15,6 +16,7 @@ from rocsweep.samples.description import ClassifierInput
 from rocsweep.samples.sample import Sample
 
 MOST_ROWS = 10_000_000  # in a result
+_BETWEEN_NAMES = re.compile(r",(?![\d.]|[^()]*\))")  # and not within `P.5,10` or brackets
 
 
 @dataclass(frozen=True)
@@ -28,16 +30,16 @@ class Asked:
     @classmethod
     def of(cls, metrics: object, preset: str | None, *elsewhere: object) -> Self:
         """Other arguments, such as the gate's, may hold metrics of the user's own too."""
-        names = []
+        names: list[str] = []
         for each in listed(metrics):
-            if callable(each):
+            if callable(each) and not type(each).__module__.startswith("ir_measures"):
                 raise InputError(
                     f"{each!r:.60} is a function. Declare it as a metric with `@rs.metric`."
                 )
             names += (
                 [each.name]
                 if isinstance(each, Traits)
-                else [x.strip() for x in str(each).split(",")]
+                else [x.strip() for x in _BETWEEN_NAMES.split(str(each))]
             )
         given = (each for argument in (metrics, *elsewhere) for each in listed(argument))
         own = list(dict.fromkeys(each for each in given if isinstance(each, TwoClassMetric)))
@@ -67,8 +69,9 @@ class Asked:
         """Catch a metric that none of the tasks has, before a large file is read."""
         catalogues = [self.catalogue(task) for task in tasks]
         for name in self.names:
-            if not any(each.get(name) for each in catalogues):
-                catalogues[0][name]
+            for one in catalogues[0].expanded(name):
+                if not any(each.get(one) for each in catalogues):
+                    catalogues[0][one]
 
 
 def choose(dataset: Dataset[Sample], asked: Asked, needed: Sequence[Metric] = ()) -> list[Metric]:
@@ -93,11 +96,11 @@ def choose(dataset: Dataset[Sample], asked: Asked, needed: Sequence[Metric] = ()
                 else "Leave it out."
             )
         )
-    named = [catalogue[name] for name in asked.names]
+    named = [catalogue[x] for name in asked.names for x in catalogue.expanded(name)]
     offered = catalogue.presets[preset] if preset else "" if named else catalogue.defaults
     if not (preset or named) and isinstance(read, ClassifierInput) and read.background:
         offered = f"{FOREGROUND} {offered}"
-    usual = [catalogue[name] for name in offered.split()]
+    usual = [catalogue[x] for name in offered.split() for x in catalogue.expanded(name)]
     possible = [metric for metric in usual if not obstacle(metric)]
     if len(scored) < len(dataset.models):  # What all of them can be compared on comes first.
         possible.sort(key=lambda metric: Need.SCORES in metric.needs)

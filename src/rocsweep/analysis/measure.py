@@ -13,7 +13,7 @@ from rocsweep.core.note import Note
 from rocsweep.core.types import Array
 from rocsweep.metrics import Metric
 from rocsweep.metrics.kinds import Need
-from rocsweep.results.table import Place, ResultRows
+from rocsweep.results.table import Part, Place, ResultRows
 from rocsweep.samples.description import ClassifierInput
 from rocsweep.samples.resampling import replicates
 from rocsweep.samples.sample import RowSample, Sample
@@ -52,7 +52,7 @@ def measure(
         by_pair = [_on_shared_rows(analysis, models, pair) for pair in pairs]
     for at, metric in enumerate(analysis.metrics):
         for (a, b), found in zip(pairs, by_pair, strict=True) if not metric.per_class else ():
-            tally = models[a].head_to_head(models[b], metric)
+            tally = models[a].head_to_head(models[b], metric) if place.part is Part.ALL else None
             rows.add_comparison(place, (a, b), metric.name, found[at], head_to_head=tally)
     return rows
 

@@ -7,11 +7,10 @@ import numpy as np
 
 from rocsweep.core.errors import counted
 from rocsweep.core.note import Note
-from rocsweep.core.ranking import arrange
+from rocsweep.core.ranking import Hits, Scope
 from rocsweep.core.types import Array
 from rocsweep.metrics import Metric
 from rocsweep.metrics.kinds import QueryMetric
-from rocsweep.prepare.matching import Match
 from rocsweep.results import wording
 from rocsweep.samples.queries import QuerySample
 
@@ -37,25 +36,27 @@ class TiesMatter(Note):
         )
 
 
-def on_ties(
-    name: str, run: QuerySample, found: Match, metrics: Sequence[Metric]
-) -> TiesMatter | None:
+def on_ties(name: str, sample: QuerySample, metrics: Sequence[Metric]) -> TiesMatter | None:
     """The metric that another order would move most, if it would move any visibly."""
     means = [x for x in metrics if isinstance(x, QueryMetric) and x.is_plain_mean and x.better]
-    rules, hits = run.ranking.rules, found.hits
-    if not means or rules.ties not in ("trec", "expected") or not (hits.size > 1).any():
+    rules, run = sample.rules, sample.run
+    if not means or rules.ties not in ("trec", "expected"):
         return None
     # Only the queries with a tie can change, so only those are ranked again.
-    tied = np.zeros(len(found.retrieved), np.bool_)
+    hits, tied = sample.ranking(means).hits, np.zeros(len(run.retrieved), np.bool_)
     tied[hits.query[hits.size > 1]] = True
-    hits, judgements = hits.take(tied[hits.query]), run.ranking.judgements.only(tied)
+    if tied.sum() < _VISIBLE * len(sample.rows.query):
+        return None
+
+    def of_tied(scope: Scope) -> Hits:
+        found = run.hits(scope)
+        return found.take(tied[found.query])
 
     def under(ties: str) -> Array:
-        other = QuerySample.of(
-            arrange(hits, found.retrieved, judgements, replace(rules, ties=ties)), run.ids
-        )
+        other, own = sample.with_ties(ties, replace(run, hits=of_tied)), tied[sample.rows.query]
+        other.ranking(means)
         return np.array(
-            [np.where(tied, other.per_query(x), run.per_query(x)).mean() for x in means]
+            [np.where(own, other.per_query(x), sample.per_query(x)).mean() for x in means]
         )
 
     worst, best = under("worst"), under("best")

@@ -1,8 +1,7 @@
 """The whole answer for one or more search runs."""
 
 from collections.abc import Sequence
-from dataclasses import MISSING, dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import MISSING, dataclass
 
 import numpy as np
 
@@ -15,24 +14,26 @@ from rocsweep.api.arguments import GateOptions
 from rocsweep.core.errors import InputError
 from rocsweep.core.options import option, takes
 from rocsweep.core.ranking import Rules
-from rocsweep.prepare import runs
+from rocsweep.prepare import query_tables, searches
 from rocsweep.prepare.request import listed
-from rocsweep.prepare.searches import of_runs
+from rocsweep.prepare.run_columns import Names
+from rocsweep.prepare.runs import Dense, Reader
+from rocsweep.readers.files import FileOptions
+from rocsweep.readers.names import locate
 from rocsweep.results.gate import requirements
 from rocsweep.results.result import Result
 from rocsweep.results.table import Part, Place
+from rocsweep.samples.dataset import Dataset
+from rocsweep.samples.queries import QuerySample
 from rocsweep.stats.uncertainty import IntervalOptions
-
-if TYPE_CHECKING:
-    from rocsweep.prepare.run_tables import Names
 
 
 @dataclass(frozen=True)
 class _Searches:
     qrels: object = option(
         MISSING,
-        "The judgements: a file, a data frame, or for each query a dict of grades or a list of "
-        "relevant ids. Without `runs`, one table of query, grade and score.",
+        "The judgements: a file, a data frame, records, a matrix, or for each query a dict of "
+        "grades or a list of relevant ids. Without `runs`, one table of query, grade and score.",
     )
     runs: object = option(
         None,
@@ -43,9 +44,7 @@ class _Searches:
 
 @dataclass(frozen=True, kw_only=True)
 class RankOptions(GateOptions, IntervalOptions, _Searches):
-    interval: str | None = option(
-        "auto", '`"auto"` (Student\'s t over queries), `"bootstrap"` or None.'
-    )
+    interval: str | None = option("auto", '`"auto"` , `"bootstrap"` or None.')
     replicates: int = 10_000
     test: str = option("t", '`"t"` or `"randomisation"`, for paired differences.')
     metrics: str | Sequence[str] | None = option(
@@ -69,6 +68,22 @@ class RankOptions(GateOptions, IntervalOptions, _Searches):
     score: str | Sequence[str] | None = option(
         None, "The score column; in one table, several make several runs."
     )
+    relevant: str | None = option(
+        None, "The column that holds a list of each query's relevant ids."
+    )
+    retrieved: str | Sequence[str] | None = option(
+        None, "That of its retrieved ids, the best first."
+    )
+    lower: str | Sequence[str] | bool | None = option(
+        None, "The runs in which a lower score is better, as with distances; or True for all."
+    )
+    keep_first: bool = option(False, "Keep the best of a document's repeats, in place of an error.")
+    skip_self: bool = option(False, "Ignore a document whose id is the query's.")
+    queries: object = option(None, "The only queries to use: a list of ids, or a table with them.")
+    by: object = option(
+        None, "Columns of that table, or of the one table, to slice the queries by."
+    )
+    encoding: str | None = option(None, "That of text files, if it is known.")
 
     def __post_init__(self) -> None:
         if self.test not in ("t", "randomisation", "randomization"):
@@ -80,8 +95,15 @@ class RankOptions(GateOptions, IntervalOptions, _Searches):
         super().__post_init__()
 
     @property
-    def names(self) -> "Names":
-        given: Names = {"query": self.query or "", "doc": self.doc or "", "grade": self.grade or ""}
+    def names(self) -> Names:
+        given: Names = {
+            "query": self.query or "",
+            "doc": self.doc or "",
+            "grade": self.grade or "",
+            "relevant": self.relevant or "",
+        }
+        if isinstance(self.retrieved, str) and self.runs is not None:
+            given = {**given, "retrieved": self.retrieved}
         return {part: name for part, name in given.items() if name}
 
 
@@ -98,21 +120,7 @@ def rank(options: RankOptions) -> Result:
     asked = Asked.of(options.metrics, options.preset, *options.bars.values())
     asked.check("ranking")
     required = requirements(asked.catalogue("ranking"), options.bars)
-    rules = Rules(
-        options.relevance_level,
-        options.depth,
-        options.judged_only,
-        options.gain,
-        options.ties or "trec",
-    )
-    listings = runs.read(options.qrels, options.runs, options.names, listed(options.score))
-    if (
-        not listings.has_ids
-    ):  # Row order must not settle ties: such tables are often sorted by grade.
-        if options.ties == "trec":
-            raise InputError("trec_eval orders ties by document id. Name that column with `doc`.")
-        rules = replace(rules, ties=options.ties or "expected")
-    dataset, matches = of_runs(listings, rules)
+    dataset = read(options)
     metrics = choose(dataset, asked, [each.metric for each in required])
     baseline = baseline_of(dataset, options.baseline)
     analysis = Analysis(
@@ -126,8 +134,32 @@ def rank(options: RankOptions) -> Result:
     )
     measured = measure_all(analysis)
     for name, run in dataset.models.items() if options.per_query else ():
-        queries = Place(run.rows.query + 1, Part.QUERY, np.array(run.ids, object))
+        after_slices = sum(len(each.labels) + 1 for each in dataset.groupings) + 1
+        queries = Place(run.rows.query + after_slices, Part.QUERY, np.array(run.ids, object))
         for metric in metrics:
             measured.rows.add_estimate(queries, name, metric.name, run.per_query(metric), 1)
-    ties = (on_ties(name, run, matches[name], metrics) for name, run in dataset.models.items())
+    ties = (on_ties(name, run, metrics) for name, run in dataset.models.items())
     return conclude(analysis, measured, together([note for note in ties if note is not None]))
+
+
+def read(options: RankOptions) -> Dataset[QuerySample]:
+    """A sample of queries for each run."""
+    scores = [*listed(options.score), *listed(options.retrieved)]
+    reader = Reader(options.names, scores, FileOptions(encoding=options.encoding))
+    found = reader.read(options.qrels, options.runs)
+    if options.ties == "trec" and not searches.has_ids(found):
+        raise InputError("trec_eval orders ties by document id. Name that column with `doc`.")
+    # Row order must not settle ties: tables without ids are often sorted by grade.
+    ties = options.ties or ("trec" if searches.has_ids(found) else "expected")
+    rules = Rules(options.relevance_level, options.depth, options.judged_only, options.gain, ties)
+    names = list(found.runs)
+    if isinstance(options.lower, bool):
+        lower = dict.fromkeys(names, options.lower)
+    else:
+        lower = {
+            names[at]: True for x in listed(options.lower) for at in locate(x, names, "the runs")
+        }
+    runs = searches.matched(found, searches.Handling(lower, options.keep_first, options.skip_self))
+    table = None if isinstance(found, Dense) else found.table
+    chosen = query_tables.choose(runs.queries, options.queries, options.by, table, reader)
+    return searches.dataset_of(runs, rules, chosen)

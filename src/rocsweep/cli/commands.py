@@ -15,6 +15,7 @@ import rocsweep
 from rocsweep.cli import show
 from rocsweep.cli.flags import FLAGS, Flag, Texts
 from rocsweep.cli.show import Output
+from rocsweep.cli.trec_eval import trec_eval
 from rocsweep.core.errors import IncompleteError, InputError
 from rocsweep.render import glossary
 
@@ -123,6 +124,7 @@ COMMANDS: dict[str, Command[Any]] = {
         [name for name in _OUTPUTS if name not in ("normalize", "mistakes")],
         {
             "score": Flag("Data", "COL", "The score column. Repeat to compare models.", Texts),
+            "lower": Flag("Data", "RUN", "A run in which lower is better; '*' for all.", Texts),
             "preset": replace(FLAGS["preset"], help="trec (trec_eval's default set) or rag."),
             "interval": replace(FLAGS["interval"], help="auto (default), bootstrap or none."),
             "format": replace(
@@ -171,8 +173,10 @@ def application(arguments: Sequence[str] = ()) -> typer.Typer:
         "plan --sensitivity 0.9 --margin 0.05",
     )
     app.callback(epilog=examples)(rocsweep_)
-    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
-        COMMANDS[name].register(app, name)
+    app.command("trec_eval")(trec_eval)
+    for name in [name for name in arguments[:1] if name in (*COMMANDS, "trec_eval")] or COMMANDS:
+        if name in COMMANDS:
+            COMMANDS[name].register(app, name)
     return app
 
 

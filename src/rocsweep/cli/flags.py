@@ -119,6 +119,17 @@ FLAGS = {
     "query": Flag("Data", "COL", "The query column of a table."),
     "doc": Flag("Data", "COL", "The document column."),
     "grade": Flag("Data", "COL", "The grade column."),
+    "relevant": Flag("Data", "COL", "A list of relevant ids in each row."),
+    "retrieved": Flag(
+        "Data",
+        "COL",
+        "A list of retrieved ids in each row. Repeat to compare.",
+        Texts,
+        parse=_one_or_all,
+    ),
+    "queries": Flag("Data", "FILE", "Use only these queries; --by slices by its columns."),
+    "keep_first": Flag("Data", None, "Keep the best of a document's repeats.", bool),
+    "skip_self": Flag("Data", None, "Ignore a document whose id is the query's.", bool),
     "score": Flag(
         "Data",
         "COL|FILE",

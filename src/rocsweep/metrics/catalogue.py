@@ -14,6 +14,7 @@ from rocsweep.metrics.kinds import (
     MeanMetric,
     Metric,
     OneVsRestMetric,
+    QueryMetric,
     TwoClassMetric,
 )
 
@@ -21,6 +22,7 @@ Formula = TypeVar("Formula")
 TraitArguments = ParamSpec("TraitArguments")
 
 _NUMBER = r"(\d+\.?\d*(?:e-?\d+)?|\.\d+)"
+_SETTINGS = rf"((rel={_NUMBER}|p={_NUMBER}|judged_only=(true|false)),)+"
 _SUFFIXES: dict[str, Averaging] = {f"_{each}": each for each in OneVsRestMetric.MEANINGS}
 
 
@@ -90,6 +92,7 @@ class Catalogue:
     defaults: str  # names, separated by spaces
     presets: Mapping[str, str]
     two_class: "Catalogue | None" = None  # whose metrics also work for each class, or averaged
+    families: Mapping[str, str] = field(default_factory=dict)  # names that stand for several
     _found: dict[str, Metric] = field(default_factory=dict, init=False)
 
     def __iter__(self) -> Iterator[DeclaredMetric]:
@@ -110,7 +113,11 @@ class Catalogue:
         """The metric of that name, whatever its letter case, or None."""
         if name not in self._found:
             spelling = re.sub(r"(?<=[a-z0-9])[ -](?=[a-z]{2})", "_", name.strip().lower())
-            if (metric := self._declared(spelling) or self._averaged(spelling)) is None:
+            if (
+                metric := self._declared(spelling)
+                or self._averaged(spelling)
+                or self._with_settings(spelling)
+            ) is None:
                 return None
             self._found[name] = replace(metric, name=name)
         return self._found[name]
@@ -135,6 +142,34 @@ class Catalogue:
                 if (numbers := _match(template.lower(), spelling)) is not None:
                     return _filled(metric, numbers)
         return None
+
+    def _with_settings(self, spelling: str) -> QueryMetric | None:
+        """As ir_measures spells them, such as `R(rel=2)@1000`."""
+        found = re.fullmatch(r"(\w+)\((.*)\)(@.*)?", spelling.replace(" ", ""))
+        if found is None or not re.fullmatch(_SETTINGS, f"{found[2]},"):
+            return None
+        settings = dict(each.split("=") for each in found[2].split(","))
+        suffix = f"@p={settings['p']}" if "p" in settings else ""
+        metric = self._declared(found[1] + (found[3] or "") + suffix)
+        if not isinstance(metric, QueryMetric) or (metric.of_gains and "rel" in settings):
+            return None
+        level = float(settings["rel"]) if "rel" in settings else None
+        judged_only = settings.get("judged_only") == "true"
+        key = (
+            metric.key
+            + (f"(rel={level:g})" if level is not None else "")
+            + "(judged_only)" * judged_only
+        )
+        return replace(metric, key=key, trec=None, relevance_level=level, judged_only=judged_only)
+
+    def expanded(self, name: str) -> list[str]:
+        """The names that one stands for, as `P.5,10` and `ndcg_cut` do in trec_eval."""
+        family, dot, numbers = name.partition(".")
+        if family in self.families and not dot:
+            return [x for each in self.families[family].split() for x in self.expanded(each)]
+        if family in self.families and re.fullmatch(rf"{_NUMBER}(,{_NUMBER})*", numbers):
+            return [f"{family}_{number}" for number in numbers.split(",")]
+        return [name]
 
     def _averaged(self, spelling: str) -> OneVsRestMetric | None:
         if self.two_class is None:
@@ -165,6 +200,8 @@ def _filled(metric: DeclaredMetric, numbers: Mapping[str, float]) -> DeclaredMet
     """A declaration with the numbers from a name in place of its placeholders."""
     if not numbers:
         return metric
+    if isinstance(metric, QueryMetric) and "n" in numbers:
+        metric = replace(metric, scope=metric.scope._replace(depth=numbers["n"]))
     return replace(
         metric,
         key=metric.key.format(**{name: f"{number:.15g}" for name, number in numbers.items()}),

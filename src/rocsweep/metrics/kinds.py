@@ -11,7 +11,7 @@ import numpy as np
 from rocsweep.core.counts import Counts
 from rocsweep.core.design import SamplingDesign
 from rocsweep.core.errors import InputError
-from rocsweep.core.ranking import Ranking
+from rocsweep.core.ranking import Ranking, Scope
 from rocsweep.core.types import Array
 from rocsweep.metrics.averages import Average, Forecasts, Predictions
 from rocsweep.metrics.ratio import Pooled, Ratio
@@ -214,10 +214,16 @@ class QueryMetric(Traits):
     formula: Callable[Concatenate[Ranking, ...], Array]
     _: KW_ONLY
     geometric: bool = False
+    by_rows: bool = False  # each query counts by the documents that were retrieved for it
+    lacks: str | None = None  # what a query lacks if it has no value, and is left out of the mean
+    of_gains: bool = False  # it goes by the grades, and not by which of them are relevant
+    scope: Scope = Scope(worthless=False)  # noqa: RUF009
+    relevance_level: float | None = None  # in place of that of the rules
+    judged_only: bool = False
 
     @property
     def is_plain_mean(self) -> bool:
-        return not (self.total or self.geometric)
+        return not (self.total or self.geometric or self.lacks)
 
 
 DeclaredMetric: TypeAlias = (

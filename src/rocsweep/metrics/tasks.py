@@ -22,11 +22,17 @@ _PRESETS = {
 }
 # These lead where some classes are background, since accuracy would mostly measure those.
 FOREGROUND = "f1_micro precision_micro recall_micro f1_macro"
-_TREC_PRESET = " ".join(
-    ["num_q num_ret num_rel num_rel_ret map gm_map Rprec bpref recip_rank"]
-    + [f"iprec_at_recall_{tenth / 10:.2f}" for tenth in range(11)]
-    + [f"P_{n}" for n in (5, 10, 15, 20, 30, 100, 200, 500, 1000)]
-)
+_DEPTHS = "5,10,15,20,30,100,200,500,1000"
+_OFFICIAL = "num_q num_ret num_rel num_rel_ret map gm_map Rprec bpref recip_rank iprec_at_recall P"
+# trec_eval's names for several measures. `all_trec` has those of its own that are here, in order.
+TREC_FAMILIES = {
+    **{name: f"{name}.{_DEPTHS}" for name in ("P", "recall", "ndcg_cut", "map_cut", "relative_P")},
+    "success": "success.1,5,10",
+    "iprec_at_recall": "iprec_at_recall." + ",".join(f"{tenth / 10:.2f}" for tenth in range(11)),
+    "official": _OFFICIAL,
+    "all_trec": f"{_OFFICIAL} recall ndcg ndcg_cut map_cut relative_P success set_P set_recall "
+    "set_F rbp",
+}
 
 BINARY = Catalogue(
     [of_counts.SECTION, of_scores.SECTION, of_probabilities.SECTION],
@@ -50,7 +56,8 @@ MARKS = Catalogue([of_marks.SECTION], "accuracy", {})
 RANKINGS = Catalogue(
     [of_rankings.SECTION],
     "ndcg@10 map mrr precision@10 recall@100",
-    {"trec": _TREC_PRESET, "rag": "success@5 recall@5 recall@20 mrr@10 ndcg@10"},
+    {"trec": "official", "rag": "success@5 recall@5 recall@20 mrr@10 ndcg@10"},
+    families=TREC_FAMILIES,
 )
 CATALOGUES: dict[Task, Catalogue] = {
     "binary": BINARY,

@@ -1,19 +1,22 @@
 """Judgements or a run, in the one form that all their others are brought into."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from rocsweep.core.errors import InputError
+from rocsweep.core.note import Note
 from rocsweep.core.types import Array
 from rocsweep.prepare.numbers import as_scores
 from rocsweep.readers.columns import as_column
-from rocsweep.readers.ids import Ids
+from rocsweep.readers.ids import Ids, IntegerIds
 
 ListingRole: TypeAlias = Literal["qrels", "run"]
 Place: TypeAlias = Callable[[int], str]  # says where a row came from
+
+NO_IDS = IntegerIds(np.empty(0, np.int64))  # of documents that are known only by their rows
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,9 @@ class Listing:
     values: Array
     place: Place
     tag: str | None = None  # the name that a TREC run gives itself
+    notes: Sequence[Note] = ()
+    column: str | None = None  # that the values are from, in a table
+    ordered: bool = False  # the values only stand for an order, with the best highest
 
     def __post_init__(self) -> None:
         if not len(self.values):
@@ -36,12 +42,16 @@ class Listing:
         if np.isnan(self.values.min()):
             raise missing("score or grade", self.place(int(np.isnan(self.values).argmax())))
 
-    def in_polars(self) -> "Listing":
-        """For matching with one that came in a file or a frame."""
-        from rocsweep.readers.polars_ids import PolarsIds
+    def take(self, rows: Array) -> "Listing":
+        def place(row: int) -> str:
+            return self.place(int(rows[row]))
 
         return replace(
-            self, queries=PolarsIds.converted(self.queries), docs=PolarsIds.converted(self.docs)
+            self,
+            query=self.query[rows],
+            docs=self.docs.take(rows),
+            values=self.values[rows],
+            place=place,
         )
 
 
@@ -50,8 +60,10 @@ def missing(what: str, place: str) -> InputError:
 
 
 def as_values(values: object, name: str, place: Place) -> Array:
-    """Grades or scores as floats, with NaN where one is missing."""
+    """Grades or scores as numbers, with NaN where one is missing."""
     column = as_column(values, name)
+    if column.levels is None and column.missing is None and column.values.dtype.kind in "if":
+        return column.values
     column.place = place
     if not len(column.values):
         return np.empty(0)

@@ -2,77 +2,94 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
-from typing import Literal, TypeAlias
+from ast import literal_eval
+from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
-from rocsweep.core.errors import InputError, listing
+from rocsweep.core.errors import InputError, listing, quoted
 from rocsweep.core.types import Array, Label
-from rocsweep.prepare.listing import Listing, ListingRole, Place, as_values, missing
-from rocsweep.prepare.nested import from_nested
+from rocsweep.prepare.listing import NO_IDS, Listing, ListingRole, Place, as_values, missing
+from rocsweep.prepare.nested import from_nested, without_padding
+from rocsweep.prepare.run_columns import SPELLINGS, Names, Part, RisingScores, usual_column
 from rocsweep.readers import trec
 from rocsweep.readers.columns import Wanted, position
 from rocsweep.readers.files import File, FileOptions
 from rocsweep.readers.formats import binary_format, open_sheet
 from rocsweep.readers.frames import Frame, NamedColumns
 from rocsweep.readers.names import locate, matches
-from rocsweep.readers.polars_ids import PolarsIds, as_series, as_text, numbered
+from rocsweep.readers.polars_ids import as_ids, as_series, numbered
 from rocsweep.readers.tables import Part as TablePart
 from rocsweep.readers.tables import Table
 from rocsweep.readers.typed import TypedSheet
 
-Part: TypeAlias = Literal["query", "doc", "grade", "score"]
-# The columns that the user named; the others are found by their usual names.
-Names: TypeAlias = Mapping[Part, str]
 
-# The usual names of each column, without case or punctuation, most telling first.
-_SPELLINGS: dict[Part, str] = {
-    "query": "queryid qid topicid topic questionid query",
-    "doc": "docid docno documentid corpusid did pid passageid itemid doc document item",
-    "grade": "grade relevance rel label judgement judgment relevancescore relevant score",
-    "score": "score similarity sim prediction pred rank",
-}
+def _headings(start: bytes, names: Names) -> list[str]:
+    """Names of columns, if the text starts like a table and not like a TREC file."""
 
-
-def _bare(name: object) -> str:
-    return re.sub(r"[\W_]", "", str(name)).casefold()
-
-
-def usual_column(names: Sequence[Label], part: Part) -> Label:
-    bare = {_bare(name): name for name in reversed(names)}
-    return next((bare[each] for each in _SPELLINGS[part].split() if each in bare), None)
-
-
-def _query_heading(start: bytes, names: Names) -> str | None:
-    """The name of the query column, if the text starts like a table and not like a TREC file."""
-
-    def has(words: Sequence[str], part: Part) -> bool:
-        return bool(matches(names[part], words) if part in names else usual_column(words, part))
+    def heading(words: Sequence[str], part: Part) -> Label:
+        return (
+            (names[part] if matches(names[part], words) else None)
+            if part in names
+            else usual_column(words, part)
+        )
 
     for line in start.decode(errors="ignore").splitlines()[:10]:
         marks = r'\s*[,;\t|":]\s*' if line.startswith(("{", "[")) else r'\s*[,;\t|"]\s*'
         for words in (re.split(marks, line), line.split()):
-            found = [part for part in _SPELLINGS if has(words, part)]
-            if "query" in found and len(found) > 1 and not line.startswith("#"):
-                return str(names.get("query") or usual_column(words, "query"))
-    return None
+            found = {part: name for part in SPELLINGS if (name := heading(words, part))}
+            listed = "[" in line and found.keys() & {"relevant", "retrieved"}
+            if (listed or ("query" in found and len(found) > 1)) and not line.startswith("#"):
+                return [str(next(iter(found.values())))]
+    return []
 
 
-def from_file(file: File, role: ListingRole, names: Names) -> Listing:
+def from_file(file: File, role: ListingRole, names: Names, options: FileOptions) -> Listing:
     wanted = list(names.values())
     if not binary_format(file):
-        file = file.text()
+        file = file.text(options.encoding)
         start = file.head.removeprefix(b"\xef\xbb\xbf").lstrip()
-        if start.startswith(b"{") and not re.match(rb'{\s*"[^"]*"\s*:\s*[^\s{\[]', start):
-            return from_nested(_json(file), role, file.name).in_polars()
-        if (query := _query_heading(start, names)) is None:
-            found, tag = trec.read(file, role), next(iter(trec.first_fields(file)[5:]), None)
-            return _listing(file.name, found.query, found.doc, found.value, found.place, tag)
-        wanted.append(query)
-    return from_table(
-        Table([TablePart(open_sheet(file, wanted, FileOptions()))]), role, names, file.name
+        headings = _headings(start, names)
+        rows = re.match(rb'{\s*"[^"]*"\s*:\s*[^\s{\[]', start) or (
+            headings and re.search(rb"}\s*\n{", start)
+        )
+        if start.startswith(b"{") and not rows:
+            return replace(from_nested(_json(file), role, file.name), notes=file.notes)
+        if not headings:
+            return _from_trec(file, role)
+        wanted += headings
+    return from_table(Table([TablePart(open_sheet(file, wanted, options))]), role, names, file.name)
+
+
+def _from_trec(file: File, role: ListingRole) -> Listing:
+    found, lines = trec.read(file, role), trec.first_lines(file)
+    run = _listing(file.name, found.query, found.doc, found.value, found.place)
+    run = replace(
+        run,
+        tag=next((word for cell in lines[0][5:] for word in cell.split()), None),
+        notes=file.notes,
     )
+    if role == "qrels":
+        return run
+    if len(lines[0]) > 3:
+        return (
+            replace(run, notes=[*run.notes, RisingScores(file.name)])
+            if trec.rise_with_ranks(lines)
+            else run
+        )
+    # MS MARCO's three columns end in the rank, and those of other tools in the score.
+    some = run.values[:100_000]
+    if (some != np.floor(some)).any():
+        return run
+    pairs = pl.DataFrame({"query": run.query[: len(some)], "value": some})
+    if some.min() not in (0, 1) or pairs.is_duplicated().any():
+        raise InputError(
+            f"It is unclear whether the third column of {file.name} holds ranks or scores. Add a "
+            "header such as `qid docid score`, or check that the qrels come first."
+        )
+    return replace(run, column="rank")
 
 
 def _json(file: File) -> object:
@@ -89,15 +106,102 @@ def _json(file: File) -> object:
         raise InputError(f"{file.name} is not valid JSON: {error}. Save it again.") from error
 
 
+def column_for(part: Part, table: NamedColumns, names: Names) -> Label:
+    """The column that the user named for a part, or that has a usual name for it; or None."""
+    if part in names:
+        return table.names[locate(names[part], table.names, table.source)[0]]
+    return usual_column(table.names, part)
+
+
+def series_of(
+    table: NamedColumns, wanted: Sequence[Wanted], name: str
+) -> tuple[list[pl.Series], Place]:
+    if isinstance(table, Table):
+        series, place = table.rows(wanted)
+        typed = isinstance(table.parts[0].sheet, TypedSheet)
+        return [x.str.strip_chars() if typed and x.dtype == pl.String else x for x in series], place
+    assert isinstance(table, Frame)
+    return [
+        as_series(table.values(each.name)) for each in wanted
+    ], lambda row: f"{position(row)} of {name}"
+
+
+def holds_lists(table: NamedColumns, role: ListingRole, names: Names) -> bool:
+    """Whether each row is a query, with a list of its relevant or retrieved documents."""
+    part: Part = "relevant" if role == "qrels" else "retrieved"
+    if part in names or (column := usual_column(table.names, part)) is None:
+        return part in names
+    cells = (each for each in table.peek()[str(column)] if each is not None)
+    first = next(cells, None)
+    return isinstance(first, list | tuple | np.ndarray) or str(first).startswith("[")
+
+
+def _of_lists(table: NamedColumns, role: ListingRole, names: Names, name: str) -> Listing:
+    column, query = (
+        column_for("relevant" if role == "qrels" else "retrieved", table, names),
+        column_for("query", table, names),
+    )
+    (lists, *ids), place = series_of(
+        table, [Wanted(x, False) for x in (column, query) if x is not None], name
+    )
+    if lists.dtype == pl.String:
+        lists = pl.Series(_parsed(cell, place(row)) for row, cell in enumerate(lists.to_list()))
+    lists = lists.arr.to_list() if lists.dtype == pl.Array else lists
+    if lists.dtype != pl.List:
+        raise InputError(
+            f"{column!r} of {name} must hold a list of ids in each row, but holds {lists.dtype}."
+        )
+    queries = ids[0] if ids else pl.int_range(len(lists), eager=True)
+    check_present("query", queries, place)
+    codes, distinct = numbered(queries)
+    if len(distinct) < len(codes):
+        row = (~queries.is_first_distinct()).arg_true()[0]
+        raise InputError(
+            f"The query {queries[row]!r} comes again in {place(row)}. Name a column of ids with "
+            "`query`."
+        )
+    sizes = lists.list.len().fill_null(0).to_numpy().astype(np.intp)
+    docs, owner = lists.filter(sizes > 0).explode(), np.arange(len(sizes)).repeat(sizes)
+    check_present("document", docs, lambda row: place(int(owner[row])))
+    values = np.ones(len(docs)) if role == "qrels" else -np.arange(0.0, len(docs))
+    found = Listing(
+        name,
+        distinct,
+        codes[owner],
+        as_ids(docs),
+        values,
+        lambda row: place(int(owner[row])),
+        ordered=True,
+    )
+    return without_padding(replace(found, notes=table.notes))
+
+
+def _parsed(cell: str | None, place: str) -> list[str]:
+    """A list as JSON or Python writes it."""
+    try:
+        items = literal_eval(cell or "[]")
+        if isinstance(items, list):
+            return list(map(str, items))
+    except (ValueError, SyntaxError, RecursionError):
+        pass
+    raise InputError(f'{quoted(cell)} in {place} is no list of ids. Write it as ["a", "b"].')
+
+
 def from_table(
-    table: NamedColumns, role: ListingRole, names: Names, name: str, *, docs: bool = True
+    table: NamedColumns,
+    role: ListingRole,
+    names: Names,
+    name: str,
+    *,
+    like: Listing | None = None,
+    docs: bool = True,
 ) -> Listing:
-    """Without `docs`, each row is a document of its own."""
+    """Without `docs`, each row is a document of its own. `like` has the same rows."""
+    if holds_lists(table, role, names):
+        return _of_lists(table, role, names, name)
 
     def column(part: Part) -> Label:
-        if part in names:
-            return table.names[locate(names[part], table.names, name)[0]]
-        if (found := usual_column(table.names, part)) is None:
+        if (found := column_for(part, table, names)) is None:
             other: Part = "score" if part == "grade" else "grade"
             swapped = docs and part in ("grade", "score") and usual_column(table.names, other)
             raise InputError(
@@ -108,33 +212,35 @@ def from_table(
         return found
 
     value = column("grade" if role == "qrels" else "score")
-    ids = [column("query"), *([column("doc")] if docs else [])]
-    if isinstance(table, Table):
-        (*series, numbers), place = table.rows(
-            [*(Wanted(x, False) for x in ids), Wanted(value, True)]
-        )
-        if isinstance(table.parts[0].sheet, TypedSheet):
-            series = [each.str.strip_chars() for each in series]
+    ids = (
+        []
+        if like
+        else [Wanted(x, False) for x in (column("query"), *([column("doc")] if docs else []))]
+    )
+    if isinstance(table, Frame):
+        (series, place), numbers = series_of(table, ids, name), table.values(value)
     else:
-        assert isinstance(table, Frame)
-        series, numbers = [as_series(table.values(each)) for each in ids], table.values(value)
-
-        def place(row: int) -> str:
-            return f"{position(row)} of {name}"
-
+        (*series, numbers), place = series_of(table, [*ids, Wanted(value, True)], name)
     values = as_values(numbers, str(value), place)
-    if role == "run" and "score" not in names and _bare(value) == "rank":
-        values = -values
-    doc = series[1] if docs else pl.int_range(len(values), eager=True)
-    return _listing(name, series[0], doc, values, place)
+    found = (
+        replace(like, values=values)
+        if like
+        else _listing(name, series[0], series[1] if docs else None, values, place)
+    )
+    return replace(found, column=str(value), notes=table.notes)
+
+
+def check_present(what: str, ids: pl.Series, place: Place) -> None:
+    absent = ids.fill_nan(None) if ids.dtype.is_float() else ids
+    if absent.null_count():
+        raise missing(what, place(absent.is_null().arg_true()[0]))
 
 
 def _listing(
-    name: str, query: pl.Series, doc: pl.Series, values: Array, place: Place, tag: str | None = None
+    name: str, query: pl.Series, doc: pl.Series | None, values: Array, place: Place
 ) -> Listing:
-    for what, ids in (("query", query), ("document", doc)):
-        absent = ids.fill_nan(None) if ids.dtype.is_float() else ids
-        if absent.null_count():
-            raise missing(what, place(absent.is_null().arg_true()[0]))
+    check_present("query", query, place)
+    if doc is not None:
+        check_present("document", doc, place)
     codes, queries = numbered(query)
-    return Listing(name, queries, codes, PolarsIds(as_text(doc)), values, place, tag)
+    return Listing(name, queries, codes, NO_IDS if doc is None else as_ids(doc), values, place)

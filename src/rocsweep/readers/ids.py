@@ -1,18 +1,23 @@
 """Columns of ids as text, with the few operations that matching them needs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from array import array
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, repeat
+from itertools import chain, islice, repeat
 from typing import Any, Self
 
 import numpy as np
 
 from rocsweep.core.errors import InputError, quoted
 from rocsweep.core.types import Array
+from rocsweep.readers.codes import factorise
 from rocsweep.readers.text import without_point
 
 _STRETCH = 4096
+_ODD = np.int64(0x2545F4914F6CDD1D)  # Multiplying by it spreads numbers, and keeps them distinct.
+_POWERS = 10 ** np.arange(18)
 
 
 class Ids(ABC):
@@ -42,6 +47,14 @@ class Ids(ABC):
     @abstractmethod
     def positions_in(self, known: Self) -> Array:
         """Each one's position among distinct `known` ids, or -1."""
+
+    def in_order(self) -> Array:
+        """The position that each of some distinct ids has when they are listed."""
+        return self.ranks()
+
+    def leading_bytes(self) -> Array | None:
+        """As numbers that are in the ids' order wherever they differ; None if that is not quick."""
+        return None
 
     def descending_within(self, keys: Array, scores: Array) -> Array:
         """The order by rising key, then falling score, then falling id."""
@@ -83,7 +96,8 @@ class PythonIds(Ids):
         return type(self)(self.items.take(rows))
 
     def hashes(self, rows: slice) -> Array:
-        assert self.hashed is not None
+        if self.hashed is None:
+            return np.fromiter(map(hash, self.items[rows]), np.int64)
         return self.hashed[rows]
 
     def equals(self, other: Self) -> Array:
@@ -97,8 +111,82 @@ class PythonIds(Ids):
         return self.positions_in(self.distinct())
 
     def positions_in(self, known: Self) -> Array:
-        position = {item: at for at, item in enumerate(known.items)}
+        position = {item: at for at, item in enumerate(known.items.tolist())}
         return np.fromiter(map(position.get, self.items, repeat(-1)), np.intp, len(self))
+
+
+@dataclass(frozen=True)
+class IntegerIds(Ids):
+    """They stand for their decimal digits, and are spelt out only where that matters."""
+
+    numbers: Array
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def texts(self, stop: int | None = None) -> list[str]:
+        return list(map(str, self.numbers[:stop].tolist()))
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(self.numbers.take(rows))
+
+    def hashes(self, rows: slice) -> Array:
+        return np.asarray(self.numbers[rows].astype(np.int64, copy=False) * _ODD)
+
+    def equals(self, other: Self) -> Array:
+        return np.asarray(self.numbers == other.numbers)
+
+    def ranks(self) -> Array:
+        codes, distinct = factorise(self.numbers)
+        return np.asarray(distinct.astype("S").argsort().argsort()[codes])
+
+    def in_order(self) -> Array:
+        return factorise(self.numbers)[0]
+
+    def positions_in(self, known: Self) -> Array:
+        if np.array_equal(self.numbers, known.numbers):
+            return np.arange(len(self))
+        order = known.numbers.argsort()
+        at = order.take(known.numbers[order].searchsorted(self.numbers), mode="clip")
+        return np.where(known.numbers[at] == self.numbers, at, -1)
+
+    def leading_bytes(self) -> Array | None:
+        if self.numbers.min() < 0 or self.numbers.max() >= _POWERS[-1]:
+            return None
+        digits = _POWERS.searchsorted(self.numbers, "right")
+        return np.asarray(self.numbers * _POWERS[digits.max() - digits])
+
+
+def of_objects(
+    given: Collection[Any], size: int, refuse_missing: Callable[[int], InputError]
+) -> Ids:
+    """`given` holds groups of ids, `size` in all."""
+    first = next(chain.from_iterable(given), None)
+    if isinstance(first, int | np.integer) and not isinstance(first, bool):
+        with suppress(TypeError, OverflowError):
+            return IntegerIds(np.frombuffer(array("q", list(chain.from_iterable(given))), np.int64))
+    return PythonIds.of(chain.from_iterable(given), size, refuse_missing)
+
+
+def common_kind(*ids: Ids) -> type[Ids]:
+    """The class that all of these can become."""
+    kinds = {type(each) for each in ids}
+    return max(kinds, key=lambda kind: {IntegerIds: 0, PythonIds: 1}.get(kind, 2))
+
+
+def converted(ids: Ids, kind: type[Ids]) -> Ids:
+    if isinstance(ids, kind):
+        return ids
+    if kind is PythonIds:
+        return PythonIds(np.array(ids.texts(), object))
+    from rocsweep.readers.polars_ids import PolarsIds
+
+    return PolarsIds.converted(ids)
+
+
+def alike(a: Ids, b: Ids) -> tuple[Ids, Ids]:
+    kind = common_kind(a, b)
+    return converted(a, kind), converted(b, kind)
 
 
 def _text(item: object) -> str | None:

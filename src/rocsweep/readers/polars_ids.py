@@ -1,6 +1,7 @@
 """Ids that came in a file or a frame, held by Polars."""
 
 from dataclasses import dataclass
+from os.path import commonprefix
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,8 @@ import polars as pl
 from rocsweep.core import threads
 from rocsweep.core.errors import InputError, quoted
 from rocsweep.core.types import Array
-from rocsweep.readers.ids import Ids
+from rocsweep.readers.codes import factorise
+from rocsweep.readers.ids import Ids, IntegerIds
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,9 @@ class PolarsIds(Ids):
 
     @classmethod
     def converted(cls, ids: Ids) -> "PolarsIds":
-        return ids if isinstance(ids, PolarsIds) else cls(pl.Series(ids.texts(), dtype=pl.String))
+        if isinstance(ids, IntegerIds):
+            return cls(pl.Series(ids.numbers).cast(pl.String))
+        return cls(pl.Series(ids.texts(), dtype=pl.String))
 
     def __len__(self) -> int:
         return len(self.series)
@@ -53,6 +57,17 @@ class PolarsIds(Ids):
         found = self.series.to_frame("id").join(places, "id", how="left", maintain_order="left")
         return found["at"].cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
 
+    def leading_bytes(self) -> Array | None:
+        """The first seven after those that all the ids share."""
+        shared = len(commonprefix([str(self.series.min()), str(self.series.max())]))
+        start = pl.first().str.slice(shared, 8).str.pad_end(8, "\0").cast(pl.Binary)
+        numbers = start.bin.reinterpret(dtype=pl.UInt64, endianness="big")
+        found = (
+            self.series.to_frame().lazy().select(numbers).collect(engine="streaming").to_series()
+        )
+        # Letters of several bytes give no number.
+        return None if found.null_count() else (found.to_numpy() >> 8).view(np.int64)
+
     def descending_within(self, keys: Array, scores: Array) -> Array:
         frame = pl.DataFrame({"key": keys, "score": scores + 0.0, "id": self.series})
         order = pl.arg_sort_by("key", "score", "id", descending=[False, True, True])
@@ -68,8 +83,26 @@ def as_text(series: pl.Series) -> pl.Series:
     return series.cast(pl.String)
 
 
-def numbered(series: pl.Series) -> tuple[Array, PolarsIds]:
+def as_ids(series: pl.Series) -> Ids:
+    """None may be missing."""
+    whole = series.dtype.is_integer() and series.dtype not in (pl.UInt64, pl.Int128)
+    return IntegerIds(series.to_numpy()) if whole else PolarsIds(as_text(series))
+
+
+def numbered(series: pl.Series) -> tuple[Array, Ids]:
     """Each row's position among the distinct ids, and those ids. None may be missing."""
+    if series.dtype.is_integer() and isinstance(ids := as_ids(series), IntegerIds):
+        codes, numbers = factorise(ids.numbers)
+        return codes, IntegerIds(numbers)
+    if series.dtype == pl.String and series[:1000].n_unique() <= 200:
+        starts = (series != series.shift()).fill_null(True).arg_true()
+        if len(starts) * 4 < len(
+            series
+        ):  # The rows come in groups, so only each first is looked up.
+            codes, found = numbered(
+                series.gather(starts).cast(pl.Categorical(pl.Categories.random()))
+            )
+            return codes.repeat(np.diff(starts.to_numpy(), append=len(series))), found
     if not isinstance(series.dtype, pl.Categorical):
         coded = as_text(series).to_frame().lazy().cast(pl.Categorical(pl.Categories.random()))
         series = coded.collect(engine="streaming").to_series()  # That engine casts on all threads.

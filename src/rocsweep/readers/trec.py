@@ -1,7 +1,9 @@
 """Reads TREC's qrels and run files: columns separated by white space, with no header."""
 
+import re
 from collections.abc import Callable, Iterator
-from itertools import chain, islice
+from io import StringIO
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +15,41 @@ from rocsweep.readers.files import File
 from rocsweep.readers.sheet import reading
 
 # The positions of the query, the document and the value, and the least number of columns.
-_QRELS, _SHORT_QRELS, _RUN = (0, 2, 3, 4), (0, 1, 2, 3), (0, 2, 4, 5)
+_QRELS, _SHORT, _RUN = (0, 2, 3, 4), (0, 1, 2, 3), (0, 2, 4, 5)
 _SHAPE = {"qrels": "query, 0, document, grade", "run": "query, Q0, document, rank, score, tag"}
 
 
-def first_fields(file: File) -> list[str]:
-    lines = file.head.decode("utf-8-sig", errors="ignore").splitlines()
-    return next((line.split() for line in lines if line.strip() and line.lstrip()[0] != "#"), [])
+_SPACE = b"\x1f"  # stands for a space within an id, while lines are split
+
+
+def _data_lines(file: File) -> list[str]:
+    lines = StringIO(file.head.decode("utf-8-sig", errors="ignore"), newline=None)
+    return list(islice((line for line in lines if line.strip() and line.lstrip()[0] != "#"), 300))
+
+
+def _tabs(line: str) -> int:
+    """The least number of tabs between the columns, or 0 if any white space separates them."""
+    cells = [cell.strip() for cell in line.strip().split("\t")]
+    mixed = re.match(r"\S+ +Q?0\b", cells[0]) or (cells[1:2] and re.match(r"Q?0 ", cells[1]))
+    return 0 if mixed or len(cells) in (1, 2, 5) or "" in cells else min(len(cells), 5) - 1
+
+
+def first_lines(file: File) -> list[list[str]]:
+    """The fields of some lines at the start."""
+    lines = _data_lines(file) or [""]
+    return [line.strip().split("\t" if _tabs(lines[0]) else None) for line in lines]
+
+
+def rise_with_ranks(lines: list[list[str]]) -> bool:
+    """Whether a run's scores clearly go the other way than its ranks say."""
+    try:
+        rows = sorted((line[0], float(line[3]), float(line[4])) for line in lines)
+    except (ValueError, IndexError):
+        return False
+    steps = [
+        b[2] - a[2] for a, b in pairwise(rows) if a[0] == b[0] and a[1] < b[1] and a[2] != b[2]
+    ]
+    return sum(step > 0 for step in steps) > 0.9 * len(steps)
 
 
 class Lines(NamedTuple):
@@ -30,19 +60,19 @@ class Lines(NamedTuple):
 
 
 def read(file: File, role: str) -> Lines:
-    width = len(first_fields(file))
+    width, tabs = len(first_lines(file)[0]), _tabs(next(iter(_data_lines(file)), ""))
     if width >= 6 if role == "qrels" else width == 4:
         other = "run" if role == "qrels" else "qrels"
         raise InputError(
             f"{file.name} was given as the {role}, but has the {width} columns of a {other} file "
             f"({_SHAPE[other]}). The arguments may be in the wrong order: qrels come first."
         )
-    shape = _RUN if role == "run" else _SHORT_QRELS if width == 3 else _QRELS
+    shape = _SHORT if width == 3 else _RUN if role == "run" else _QRELS
     queries, parts, line = pl.Categorical(pl.Categories.random()), [], 1
     lines: list[range | pl.Series] = []
     values = np.empty(0)
     with reading(file.name):
-        for chunk in _chunks(file):
+        for chunk in _chunks(file, tabs):
             if not chunk.isascii() and chunk.decode(errors="ignore").encode() != chunk:
                 return read(file.decoded(), role)
             if (frame := _tidy(chunk, shape, queries)) is not None:
@@ -51,6 +81,11 @@ def read(file: File, role: str) -> Lines:
                 frame = _forgiving(chunk, shape, line, file, role).cast({"query": queries})
                 lines.append(frame["line"])
                 line += chunk.count(b"\n")
+            if tabs and _SPACE in chunk:
+                spaced = (
+                    pl.col("query", "doc").cast(pl.String).str.replace_all(_SPACE.decode(), " ")
+                )
+                frame = frame.with_columns(spaced).cast({"query": queries})
             parts.append(frame.select("query", "doc").rechunk())
             values.resize(len(values) + frame.height, refcheck=False)  # in place, where it can be
             values[len(values) - frame.height :] = frame["value"].to_numpy()
@@ -62,10 +97,16 @@ def read(file: File, role: str) -> Lines:
     return Lines(ids["query"], ids["doc"], values, place)
 
 
-def _chunks(file: File) -> Iterator[bytes]:
-    """Whole lines, with tabs as spaces."""
+def _chunks(file: File, tabs: int) -> Iterator[bytes]:
+    """Whole lines, with tabs as spaces. In a line of so many `tabs`, a space is part of an id."""
+    spaced = re.compile(rb"(?m)^(?=[^\n]* )(?:[^\t\n]*\t){%d}.*" % tabs)
+
+    def kept_whole(line: re.Match[bytes]) -> bytes:
+        return b"\t".join(cell.strip().replace(b" ", _SPACE) for cell in line[0].split(b"\t"))
+
     for chunk in file.chunks():
         text = chunk.removeprefix(b"\xef\xbb\xbf")
+        text = spaced.sub(kept_whole, text) if tabs and b" " in text else text
         yield text.translate(bytes.maketrans(b"\t", b" ")) if b"\t" in text else text
 
 
@@ -101,7 +142,7 @@ def _tidy(chunk: bytes, shape: tuple[int, ...], queries: pl.DataType) -> pl.Data
         or frame["value"].is_nan().any()
     ):
         return None
-    return None if b"#" in chunk and (frame["query"].cast(pl.String) == "#").any() else frame
+    return None if b"#" in chunk and (chunk.startswith(b"#") or b"\n#" in chunk) else frame
 
 
 def _forgiving(
@@ -116,8 +157,7 @@ def _forgiving(
     number = pl.col("value").str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     frame = frame.with_row_index("line", line - 1).with_columns(number=number.fill_nan(None))
     bad = pl.col("number").is_null() | (pl.col(surplus).is_not_null() & (shape != _RUN))
-    comment = (pl.col("query") == "#") | (pl.col("query").str.starts_with("#") & bad)
-    frame = frame.filter(~comment)  # Blank lines go too, being null.
+    frame = frame.filter(~pl.col("query").str.starts_with("#"))  # Blank lines go too, being null.
     if not (wrong := frame.filter(bad)).is_empty():
         at = wrong["line"][0]
         shown = chunk.split(b"\n", at - line + 1)[at - line].decode().strip()

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from rocsweep.metrics.kinds import Traits
 from rocsweep.render.grids import Cell, visible
 from rocsweep.render.layout import Page
 from rocsweep.results.gate import Gate
@@ -17,7 +18,16 @@ if TYPE_CHECKING:
 
 
 def as_json(document: Mapping[str, object]) -> str:
-    return json.dumps(document, indent=2, allow_nan=False)
+    """Each row of a table has a line, which is several times quicker than indenting its keys."""
+
+    def entry(value: object) -> str:
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            rows = ",\n".join(f"  {json.dumps(row, allow_nan=False)}" for row in value)
+            return f"[\n{rows}\n]"
+        return json.dumps(value, indent=2, allow_nan=False)
+
+    entries = ",\n".join(f"{json.dumps(key)}: {entry(value)}" for key, value in document.items())
+    return "{\n  " + entries.replace("\n", "\n  ") + "\n}"
 
 
 def as_csv(table: "pl.DataFrame") -> str:
@@ -78,6 +88,11 @@ def gate_lines(gate: Gate | None) -> list[str]:
     ]
 
 
+def trec_line(metric: Traits, query: str, value: float) -> str:
+    shown = query if query.isprintable() else visible(query)
+    return f"{metric.trec or metric.key:22}\t{shown}\t{value:.{0 if metric.total else 4}f}"
+
+
 def as_trec(result: Result) -> str:
     """Measure, query and value. Each run's means follow its `runid` line."""
     read, metrics, lines = result.description, {each.name: each for each in result.metrics}, []
@@ -85,10 +100,9 @@ def as_trec(result: Result) -> str:
 
     def add(rows: EstimateTable) -> None:
         for row in rows:
-            metric, query = metrics[row.metric], "all" if row.group is None else visible(row.group)
+            metric, query = metrics[row.metric], "all" if row.group is None else row.group
             if row.group is None or metric.trec_per_query:
-                value = f"{row.value:.0f}" if metric.total else f"{row.value:.4f}"
-                lines.append(f"{metric.trec or metric.key:22}\t{query}\t{value}")
+                lines.append(trec_line(metric, query, row.value))
 
     for name, run in read.runs.items():
         rows = result.estimates.of_models(name)

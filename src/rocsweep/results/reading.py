@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from rocsweep.core.errors import counted, listing
+from rocsweep.core.ranking import Rules
 from rocsweep.core.types import Label
 from rocsweep.results import wording
 from rocsweep.samples.description import ClassifierInput, Why
@@ -31,13 +32,28 @@ class WithFailures(NamedTuple):
 
 def sentences_on_reading(result: "Result") -> Iterator[str]:
     read = result.description
-    if not isinstance(read, ClassifierInput):
-        return
     yield from map(str, read.notes)
+    if not isinstance(read, ClassifierInput):
+        yield from _on_rules(read.rules)
+        return
     if read.background:
         yield f"Averages leave out the background: {listing(read.background)}."
     yield from _on_rows(result, read)
     yield from _on_cuts(result, read)
+
+
+def _on_rules(rules: Rules) -> Iterator[str]:
+    """The settings that change values, where they are not the usual ones."""
+    changed = [
+        "gain is exponential" * (rules.gain != "linear"),
+        f"relevant means a grade of {rules.relevance_level:g} or more"
+        * (rules.relevance_level != 1),
+        f"runs are cut at rank {rules.depth}" * (rules.depth is not None),
+        "unjudged documents are removed" * rules.judged_only,
+        f"ties are in their {rules.ties} order" * (rules.ties in ("best", "worst")),
+    ]
+    if any(changed):
+        yield f"Settings: {'; '.join(filter(None, changed))}."
 
 
 def _by_class(rows: Mapping[Label, int]) -> str:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from rocsweep.core.errors import counted, listing
 from rocsweep.results import wording
+from rocsweep.results.standings import best_first
 from rocsweep.samples.aggregated import Binned
 from rocsweep.samples.description import ClassifierInput, RankingInput
 from rocsweep.samples.one_vs_rest import UndefinedClasses
@@ -19,7 +20,6 @@ _MOST_RUNS = 2  # that get a note each
 def sentences(result: "Result") -> Iterator[str]:
     read = result.description
     if isinstance(read, RankingInput):
-        yield from map(str, read.notes)
         yield from _on_coverage(read)
     yield from map(str, result.caveats)
     if isinstance(read, ClassifierInput):
@@ -27,6 +27,22 @@ def sentences(result: "Result") -> Iterator[str]:
         yield from _on_groups(result)
         yield from _on_misleading_values(result)
         yield from _on_partial_values(result)
+    yield from _beside_values(result)
+
+
+def _beside_values(result: "Result") -> Iterator[str]:
+    """The first note of each kind on each metric, of the best model that has one."""
+    told: set[tuple[str, type]] = set()
+    rank = {name: at for at, name in enumerate(best_first(result))}
+    for row in sorted(result.estimates.overall, key=lambda row: rank.get(row.model, 0)):
+        if (
+            row.note is not None
+            and row.note.needs_saying
+            and (row.metric, type(row.note)) not in told
+        ):
+            told.add((row.metric, type(row.note)))
+            of = f" of {row.model}" * (len(result.models) > 1)
+            yield f"On {row.metric}{of}: {row.note}."
 
 
 def _on_coverage(read: RankingInput) -> Iterator[str]:

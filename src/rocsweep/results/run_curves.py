@@ -50,7 +50,7 @@ class RunCurves(Deferred[QuerySample]):
 
     def by_depth(self, run: str) -> ByDepth:
         def make(runs: Mapping[str, QuerySample]) -> ByDepth:
-            deepest = max(each.ranking.retrieved.max() for each in runs.values())
+            deepest = max(each.run.retrieved.max() for each in runs.values())
             depths = np.unique(np.geomspace(1, max(deepest, 2), 24).round().astype(int))
             means = (
                 _means(runs[run], [f"{name}@{n}" for n in depths])
@@ -72,7 +72,7 @@ class RunCurves(Deferred[QuerySample]):
     def gaps(self, pair: tuple[str, str], name: str) -> Gaps:
         def make(runs: Mapping[str, QuerySample]) -> Gaps:
             a, b = (runs[each].per_query(RANKINGS[name]) for each in pair)
-            gaps = -np.sort(b - a)
+            gaps = -np.sort(np.nan_to_num(b - a))
             edges = np.unique(np.linspace(0, len(gaps), _MOST_BARS + 1).astype(int))
             wins, losses = int((gaps > 1e-12).sum()), int((gaps < -1e-12).sum())
             return Gaps(edges, gaps[(edges[:-1] + edges[1:]) // 2], wins, losses)
@@ -87,7 +87,7 @@ class RunCurves(Deferred[QuerySample]):
             a, b = (runs[each].per_query(metric) for each in pair)
             gaps = b - a if metric.better == "lower" else a - b
             order = np.argsort(gaps, kind="stable")[: np.count_nonzero(gaps < -1e-12)]
-            ids = (first.ids[at] for at in first.rows.query[order].tolist())
+            ids = first.name(first.rows.query[order])
             return list(zip(ids, a[order].tolist(), b[order].tolist(), strict=True))
 
         return self._once(("losses", pair, name), make)

@@ -55,6 +55,7 @@ def pin_of(reduction: Crossing | Best) -> Pin | None:
 @dataclass(frozen=True)
 class TooFewToPin(Note):
     pin: Pin
+    needs_saying = True
 
     def __str__(self) -> str:
         needed = self.pin.needed

@@ -41,7 +41,7 @@ def test_the_leaders_are_found_among_all_pairs_even_with_a_baseline():
         "old": model(0.5, 1),
         "a": model(1, 2),
         "b": model(2, 3),
-        "c": model(2, 3) + 0.01 * model(2, 4),
+        "c": model(2, 3) + 0.01 * (model(0, 4) - model(0, 5)),
     }
     result = rs.evaluate(truth=TRUTH, score=models, baseline="old", metrics="auc")
     assert sorted(result.leaders) == ["b", "c"]
@@ -50,9 +50,8 @@ def test_the_leaders_are_found_among_all_pairs_even_with_a_baseline():
 
 
 def test_no_clear_difference_says_how_large_one_may_be():
-    result = rs.evaluate(
-        truth=TRUTH, score={"a": model(2, 3), "b": model(2, 3) + 0.1 * model(1.5, 4)}, metrics="auc"
-    )
+    a, noise = model(2, 3), model(0, 4) - model(0, 5)
+    result = rs.evaluate(truth=TRUTH, score={"a": a, "b": a + 0.1 * noise}, metrics="auc")
     widest = np.abs(result.comparisons["low", "high"].row(0)).max()
     assert result.verdicts[0].endswith(
         "though one of up to "

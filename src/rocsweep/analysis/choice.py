@@ -54,6 +54,11 @@ class Asked:
         return not (self.names or self.preset)
 
     @property
+    def markers(self) -> bool:
+        """Whether a `score` is a measurement, such as a concentration."""
+        return self.preset == "clinical"
+
+    @property
     def columns(self) -> list[str]:
         """Those of the user's data that the metrics read."""
         return list(dict.fromkeys(name for each in self.own for name in columns_needed(each)))

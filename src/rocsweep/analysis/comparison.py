@@ -83,7 +83,8 @@ def _on_metric(
     tested = [(a, b) for a, b in pairs if a in able and b in able]
     found = {}
     if tested and isinstance(shared := measured[tested[0][0]].sample, RowSample):
-        tallied = partial(agreement, tuple(able)) if isinstance(shared, BinarySample) else None
+        one_cut = isinstance(shared, BinarySample) and metric.risk is None
+        tallied = partial(agreement, tuple(able)) if one_cut else None
         found = dict(
             zip(tested, _paired(analysis, metric, able, shared, tested, tallied), strict=True)
         )

@@ -12,7 +12,6 @@ from rocsweep.core.blocks import column
 from rocsweep.core.note import Note
 from rocsweep.core.types import Array
 from rocsweep.metrics import Metric
-from rocsweep.metrics.kinds import Need
 from rocsweep.results.table import Part, Place, ResultRows
 from rocsweep.samples.description import ClassifierInput
 from rocsweep.samples.resampling import replicates
@@ -116,6 +115,6 @@ def _record(
         n,
         Interval(se, low, high, np.where(np.isnan(low), nothing, np.asarray(limits.method))),
         label=labels,
-        threshold=sample.stated_threshold if Need.DECISIONS in metric.needs else None,
+        threshold=sample.threshold_for(metric),
         note=note,
     )

@@ -36,7 +36,9 @@ class MetricOptions:
     metrics: str | TwoClassMetric | Sequence[str | TwoClassMetric] | None = option(
         None, "Names from `rocsweep metrics`, and metrics declared with `rocsweep.metric`."
     )
-    preset: str | None = option(None, '`"ml"`, `"clinical"`, `"retrieval"` or `"calibration"`.')
+    preset: str | None = option(
+        None, '`"ml"`, `"clinical"`, `"retrieval"`, `"calibration"` or `"gains"`.'
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -60,5 +60,7 @@ def _source(options: EvaluateOptions, asked: Asked) -> Source:
         request = Request(Columns(truth="truth", predicted="test"), rules, options.threshold)
         return InMemory(check(loaded, request))
     columns, rules, files = options.parts()
-    request = Request(columns, rules, options.threshold, numbers=asked.columns)
+    request = Request(
+        columns, rules, options.threshold, numbers=asked.columns, markers=asked.markers
+    )
     return source_of(options.data, request, files, options.memory)

@@ -59,7 +59,7 @@ def threshold(options: ThresholdOptions) -> Result:
     columns, rules, files = options.parts()
     goal = goal_of(options, asked.catalogue("binary"))
     by_row = {role: x for role, x in options.prices.items() if role not in options.fixed_prices}
-    request = Request(columns, rules, costs=by_row, numbers=asked.columns)
+    request = Request(columns, rules, costs=by_row, numbers=asked.columns, markers=asked.markers)
     if not request.scored:
         raise InputError(
             "A threshold is chosen on a `score`, `probabilities` or `logits`. Give one."

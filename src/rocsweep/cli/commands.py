@@ -14,6 +14,7 @@ import typer
 import rocsweep
 from rocsweep.cli import show
 from rocsweep.cli.flags import FLAGS, Flag, Texts
+from rocsweep.cli.once import EachOnce
 from rocsweep.cli.show import Output
 from rocsweep.cli.trec_eval import trec_eval
 from rocsweep.core.errors import IncompleteError, InputError
@@ -72,7 +73,7 @@ class Command(Generic[Answer]):
         parameters = [flag.parameter(each) for each, flag in flags.items()]
         vars(call)["__signature__"] = Signature(parameters)
         call.__annotations__ = {each.name: each.annotation for each in parameters}
-        app.command(name, help=self.help, epilog=_examples(*self.examples))(call)
+        app.command(name, cls=EachOnce, help=self.help, epilog=_examples(*self.examples))(call)
 
 
 _OUTPUTS = [each.name for each in fields(Output)]
@@ -141,11 +142,14 @@ COMMANDS: dict[str, Command[Any]] = {
         [
             "plan --sensitivity 0.9 --specificity 0.8 --margin 0.05 --prevalence 0.2",
             "plan --auc 0.75 --power 0.9 --ratio 2",
+            "plan --auc 0.8 --auc 0.85 --correlation 0.5 --power 0.8",
+            "plan --sensitivity 0.9 --no-worse 0.05 --power 0.8",
         ],
         flags={
             "prevalence": replace(
                 FLAGS["prevalence"], panel="Aim", help="The share of positives recruited."
-            )
+            ),
+            "no_worse": Flag("Aim", "X", "By how much the new test may trail the old.", float),
         },
     ),
     "metrics": Command(
@@ -173,7 +177,7 @@ def application(arguments: Sequence[str] = ()) -> typer.Typer:
         "plan --sensitivity 0.9 --margin 0.05",
     )
     app.callback(epilog=examples)(rocsweep_)
-    app.command("trec_eval")(trec_eval)
+    app.command("trec_eval", cls=EachOnce)(trec_eval)
     for name in [name for name in arguments[:1] if name in (*COMMANDS, "trec_eval")] or COMMANDS:
         if name in COMMANDS:
             COMMANDS[name].register(app, name)

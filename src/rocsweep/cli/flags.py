@@ -190,11 +190,16 @@ FLAGS = {
     "fp_cost": Flag("Goal", "X|COL", "The cost of a false positive.", parse=_number_or_name),
     "fn_cost": Flag("Goal", "X|COL", "The cost of a false negative.", parse=_number_or_name),
     "confidence": Flag("Goal", "SHARE", "Meet the floor on new data this surely.", float),
-    "sensitivity": Flag("Aim", "SHARE", "The sensitivity that you expect.", float),
-    "specificity": Flag("Aim", "SHARE", "The specificity that you expect.", float),
-    "auc": Flag("Aim", "SHARE", "The AUC that you expect.", float),
+    "sensitivity": Flag(
+        "Aim", "SHARE", "As you expect it. Twice: the old test, then the new.", list[float]
+    ),
+    "specificity": Flag("Aim", "SHARE", "The same for specificity.", list[float]),
+    "auc": Flag("Aim", "SHARE", "The same for the AUC.", list[float]),
     "margin": Flag("Aim", "X", "Half the width of the interval wanted.", float),
-    "power": Flag("Aim", "SHARE", "The chance of showing an AUC above 0.5.", float),
+    "power": Flag(
+        "Aim", "SHARE", "The chance of showing a difference, or an AUC above 0.5.", float
+    ),
+    "correlation": Flag("Aim", "X", "Of two tests within each class (default 0).", float),
     "threshold": Flag(
         "Metrics", "X", "Positive is score >= X. For one model, COL=X.", Texts, parse=_thresholds
     ),
@@ -205,7 +210,7 @@ FLAGS = {
         Texts,
         ("--metrics", "--metric", "-m"),
     ),
-    "preset": Flag("Metrics", "NAME", "ml, clinical, retrieval or calibration."),
+    "preset": Flag("Metrics", "NAME", "ml, clinical, retrieval, calibration or gains."),
     "prevalence": Flag("Metrics", "SHARE", "Restate for this share of positives.", float),
     "ratio": Flag("Aim", "X", "Or the negatives for each positive.", float),
     "by": Flag("Metrics", "COL", "Also measure each slice; also ts:week or age:40,65.", Texts),

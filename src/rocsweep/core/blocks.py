@@ -40,6 +40,10 @@ class Totals(NamedTuple):
     negatives: Numbers
     cases: Numbers
 
+    @property
+    def mass(self) -> Numbers:
+        return self.positives + self.negatives
+
     def table(self, tp: Numbers, fp: Numbers) -> Counts:
         return Counts(tp, fp, self.positives - tp, self.negatives - fp)
 

@@ -10,6 +10,7 @@ from typing import Concatenate, Generic, NamedTuple, ParamSpec, TypeVar
 from rocsweep.core.errors import InputError, nearest
 from rocsweep.metrics.kinds import (
     Averaging,
+    CountMetric,
     DeclaredMetric,
     MeanMetric,
     Metric,
@@ -39,6 +40,7 @@ _PLACEHOLDERS = {
     "beta": _Placeholder(float, lambda x: 1e-6 <= x <= 1e6, "above 0 and at most a million"),
     "rate": _Placeholder(float, lambda x: 0 <= x <= 1, "from 0 to 1"),
     "limit": _Placeholder(float, lambda x: 0 < x <= 1, "above 0 and at most 1"),
+    "percent": _Placeholder(float, lambda x: 0 < x <= 100, "above 0 and at most 100"),
     "p": _Placeholder(float, lambda x: 0 < x < 1, "between 0 and 1"),
 }
 
@@ -202,6 +204,8 @@ def _filled(metric: DeclaredMetric, numbers: Mapping[str, float]) -> DeclaredMet
         return metric
     if isinstance(metric, QueryMetric) and "n" in numbers:
         metric = replace(metric, scope=metric.scope._replace(depth=numbers["n"]))
+    if isinstance(metric, CountMetric) and "p" in numbers:
+        metric = replace(metric, risk=numbers["p"])
     return replace(
         metric,
         key=metric.key.format(**{name: f"{number:.15g}" for name, number in numbers.items()}),

@@ -59,6 +59,7 @@ class Traits:
     chance: float | None = None  # what guessing scores, if reversed scores mirror it about that
     rate_among: Literal["positives", "negatives"] | None = None  # a share of that one class
     flattered: bool = False  # always predicting the largest class scores that class's share
+    risk: float | None = None  # at which it cuts probabilities that were given no threshold
     trec: str | None = None  # trec_eval's name, where it differs
     trec_per_query: bool = True  # trec_eval prints it for each query too
 

@@ -11,7 +11,7 @@ from rocsweep.core.ordering import pick
 from rocsweep.core.probability import sigmoid
 from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics import of_counts as counts
-from rocsweep.metrics.averages import Average, Predictions, mean
+from rocsweep.metrics.averages import Average, Forecasts, Predictions, mean
 from rocsweep.metrics.catalogue import Declarer, Section
 from rocsweep.metrics.kinds import (
     FROM_ZERO,
@@ -21,7 +21,12 @@ from rocsweep.metrics.kinds import (
     PooledMetric,
     PredictionMetric,
 )
-from rocsweep.metrics.of_probabilities import PROBABILITIES, surprise, surprise_of_odds
+from rocsweep.metrics.of_probabilities import (
+    PROBABILITIES,
+    expected_calibration_error,
+    surprise,
+    surprise_of_odds,
+)
 from rocsweep.metrics.ratio import Pooled, Proportion, Ratio
 
 CLASS_SECTION = Section(
@@ -210,6 +215,18 @@ def brier(p: Predictions, design: SamplingDesign) -> Average:
         return brier(p._replace(scores=sigmoid(p.scores), logits=False), design)
     squares = np.einsum("...k,...k->...", p.scores, p.scores, dtype=np.float64)
     return mean(np.maximum(squares - 2 * p.own().astype(np.float64) + 1, 0), design)
+
+
+@of_rows("ece", better="lower", needs=PROBABILITIES)
+def top_label_ece(p: Predictions, design: SamplingDesign) -> Average:
+    """The calibration error of the highest probability, as the chance that its class is right.
+
+    To ask whether a model's confidence can be believed. `ece_per_class` takes each class's own.
+    """
+    assert p.scores is not None
+    top = p.scores.max(-1)
+    confidence = sigmoid(top) if p.logits else top.clip(0, 1)
+    return expected_calibration_error(Forecasts(p.predicted == p.truth, confidence, design))
 
 
 @of_pairs("auc_ovo", aliases=("auc_ovo_macro", "hand_till"))

@@ -266,6 +266,7 @@ def lift(c: Counts) -> Ratio:
 def net_benefit(c: Counts, p: Numbers = 0.2) -> Ratio:
     """True positives per case, less false positives weighted by the odds p / (1 - p).
 
-    When you would act at a risk of p or more. Treating nobody scores 0.
+    When you would act at a risk of p or more. Probabilities are cut at p, unless you give a
+    threshold. Treating nobody scores 0.
     """
     return Ratio(c.tp - c.fp * p / (1 - p), of=c.total, undefined=NO_ROWS)

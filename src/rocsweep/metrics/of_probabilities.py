@@ -10,6 +10,7 @@ from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics.averages import BINS, Average, Forecasts
 from rocsweep.metrics.catalogue import Declarer, Section
 from rocsweep.metrics.kinds import FROM_ZERO, UNBOUNDED, FittedMetric, MeanMetric, Need, Rows
+from rocsweep.metrics.of_counts import ONE_CLASS
 
 SECTION = Section("probabilities", "These need scores from 0 to 1, or logits.")
 mean_of = Declarer(SECTION, MeanMetric)
@@ -48,6 +49,35 @@ def log_loss(rows: Rows) -> Array:
     if rows.logits:
         return surprise_of_odds(np.where(rows.truth, rows.score, -rows.score))
     return surprise(np.abs(np.subtract(~rows.truth, rows.probability, dtype=np.float64)))
+
+
+@fitted("normalized_entropy", range=FROM_ZERO, better="lower")
+def normalized_entropy(f: Forecasts) -> Average:
+    """The log loss over that of always predicting the prevalence.
+
+    For click models, to compare across base rates. Below 1, the model helps.
+    """
+    if f.log_odds is None:
+        loss = surprise(np.abs(np.subtract(~f.truth, f.p, dtype=np.float64)))
+    else:
+        loss = surprise_of_odds(np.where(f.truth, f.log_odds, -f.log_odds))
+    rate = column(f.design.mean(f.truth))
+    return _ratio_of_means(loss, surprise(np.where(f.truth, rate, 1 - rate)), f, ONE_CLASS)
+
+
+@fitted("oe_ratio", range=FROM_ZERO, better=None)
+def observed_over_expected(f: Forecasts) -> Average:
+    """The number of positives over the sum of the probabilities.
+
+    To validate a risk model: 1 is ideal, and less means that the risks are too high.
+    """
+    return _ratio_of_means(f.truth, f.p.astype(np.float64), f, "every probability is 0")
+
+
+def _ratio_of_means(above: Array, below: Array, f: Forecasts, undefined: str) -> Average:
+    scale = f.design.mean(below)
+    value = np.where(scale > 0, f.design.mean(above) / scale, np.nan)[()]
+    return Average(value, lambda: (above - column(value) * below) / column(scale), undefined)
 
 
 @fitted("ece", better="lower")

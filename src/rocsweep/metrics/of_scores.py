@@ -1,5 +1,6 @@
 """Metrics of the order of the scores, over all thresholds."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +9,14 @@ from rocsweep.core.blocks import Steps
 from rocsweep.core.counts import Counts
 from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics.catalogue import Declarer, Section
-from rocsweep.metrics.kinds import SIGNED, AreaMetric, PointMetric
+from rocsweep.metrics.kinds import FROM_ZERO, SIGNED, AreaMetric, PointMetric
 from rocsweep.metrics.of_counts import (
     NO_POSITIVES,
     ONE_CLASS,
     alert_rate,
     fnr,
     fpr,
+    lift,
     precision,
     prevalence,
     recall,
@@ -144,10 +146,11 @@ def equal_error_rate() -> Crossing:
 def precision_at(n: int = 10) -> Crossing:
     """The share of positives among the n highest scores.
 
-    When only n cases can be looked at. A tie at the cut gives the expected value.
+    When only n cases can be looked at. A tie at the cut gives the expected value, and a row of
+    weight 10 counts as ten cases.
     """
-    undefined = f"there are fewer than {n:,} rows"
-    return Crossing(precision, lambda c, cases: alert_rate(c).value - n / cases, undefined)
+    undefined = f"there are fewer than {n:,} cases"
+    return Crossing(precision, lambda c, mass: alert_rate(c).value - n / mass, undefined)
 
 
 @point("recall@{n}")
@@ -157,8 +160,39 @@ def recall_at(n: int = 10) -> Crossing:
     To know how much a list of n cases leaves out.
     """
     return Crossing(
-        recall, lambda c, cases: alert_rate(c).value - np.minimum(n / cases, 1), NO_POSITIVES
+        recall, lambda c, mass: alert_rate(c).value - np.minimum(n / mass, 1), NO_POSITIVES
     )
+
+
+def _at_share(formula: Callable[[Counts], Ratio], percent: float) -> Crossing:
+    return Crossing(formula, lambda c, _: alert_rate(c).value - percent / 100, NO_POSITIVES)
+
+
+@point("precision@{percent}%")
+def precision_at_share(percent: float = 10) -> Crossing:
+    """The share of positives among that share of the cases with the highest scores.
+
+    When the cases that can be looked at grow with their number.
+    """
+    return _at_share(precision, percent)
+
+
+@point("recall@{percent}%")
+def recall_at_share(percent: float = 10) -> Crossing:
+    """The share of all positives that are among that share of the cases with the highest scores.
+
+    In marketing and audit, where it is called the gain, or the capture rate.
+    """
+    return _at_share(recall, percent)
+
+
+@point("lift@{percent}%", range=FROM_ZERO)
+def lift_at_share(percent: float = 10) -> Crossing:
+    """How many times as common positives are in that top share of the cases as in all.
+
+    To say how much better than picking at random a campaign would do.
+    """
+    return _at_share(lift, percent)
 
 
 @point("r_precision")

@@ -22,7 +22,7 @@ SLACK = 1e-13
 
 # What a reduction keeps of one block.
 Partial: TypeAlias = tuple[Numbers, ...]
-# A function of a table and the number of observations behind it.
+# A function of a table and of the whole sweep's tally, which stays fixed where a gradient is taken.
 Condition: TypeAlias = Callable[[Counts, Numbers], Numbers]
 
 
@@ -157,7 +157,7 @@ class Crossing:
 
     def passed(self, s: Steps) -> Array:
         """The share of each step that lies before the point."""
-        start, stop = (self.where(table, s.totals.cases) for table in (s.before, s.counts))
+        start, stop = (self.where(table, s.totals.mass) for table in (s.before, s.counts))
         return share_of(-start, np.maximum(stop - start, 0))
 
     def partial(self, s: Steps) -> Partial:
@@ -167,7 +167,7 @@ class Crossing:
     def finish(self, partials: Sequence[Partial], totals: Totals) -> SweepValue:
         tp, fp = np.array(partials).sum(0)
         table = totals.table(np.minimum(tp, totals.positives), np.minimum(fp, totals.negatives))
-        end = self.where(totals.table(totals.positives, totals.negatives), totals.cases)
+        end = self.where(totals.table(totals.positives, totals.negatives), totals.mass)
         return SweepValue(np.where(end >= -SLACK, self.formula(table).value, np.nan)[()], table)
 
 
@@ -179,20 +179,20 @@ class Best:
     where: Condition | None
     undefined: str
 
-    def merit(self, table: Counts, cases: Numbers) -> Array:
+    def merit(self, table: Counts, mass: Numbers) -> Array:
         """The metric, or minus infinity where it is undefined or the condition fails."""
         value = self.formula(table).value
         allowed = ~np.isnan(value)
         if self.where is not None:
-            allowed &= self.where(table, cases) >= -SLACK
+            allowed &= self.where(table, mass) >= -SLACK
         return np.where(allowed, value, -np.inf)
 
     def partial(self, s: Steps) -> Partial:
-        return _highest(self.merit(s.counts, s.totals.cases), s.tp, s.fp)
+        return _highest(self.merit(s.counts, s.totals.mass), s.tp, s.fp)
 
     def finish(self, partials: Sequence[Partial], totals: Totals) -> SweepValue:
         zero = np.zeros_like(totals.positives)
-        nothing_flagged = (self.merit(totals.table(zero, zero), totals.cases), zero, zero)
+        nothing_flagged = (self.merit(totals.table(zero, zero), totals.mass), zero, zero)
         value, tp, fp = _highest(*np.moveaxis(np.array([nothing_flagged, *partials]), 0, -1))
         return SweepValue(np.where(value == -np.inf, np.nan, value)[()], totals.table(tp, fp))
 

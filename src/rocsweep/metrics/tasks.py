@@ -14,11 +14,13 @@ from rocsweep.metrics.catalogue import Catalogue
 
 Task: TypeAlias = Literal["binary", "classes", "labels", "marks", "ranking"]
 
+GAINS = ("recall", "precision", "lift")
 _PRESETS = {
     "ml": "auc average_precision accuracy error_rate balanced_accuracy precision recall f1 mcc",
     "clinical": "auc sensitivity specificity ppv npv lr_positive lr_negative prevalence",
     "retrieval": "average_precision r_precision precision@10 recall@10 precision recall f1",
-    "calibration": "brier log_loss ece calibration_slope calibration_intercept",
+    "calibration": "brier log_loss ece calibration_slope calibration_intercept oe_ratio",
+    "gains": " ".join(f"{name}@{percent}%" for percent in (10, 1, 5, 20, 30, 50) for name in GAINS),
 }
 # These lead where some classes are background, since accuracy would mostly measure those.
 FOREGROUND = "f1_micro precision_micro recall_micro f1_macro"

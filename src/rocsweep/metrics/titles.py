@@ -10,6 +10,7 @@ _WRITTEN = {
     "lr_negative": "LR-",
     "lr_positive": "LR+",
     "ndcg": "nDCG",
+    "oe_ratio": "O/E ratio",
     "youden": "Youden's J",
 }
 

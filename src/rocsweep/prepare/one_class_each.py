@@ -84,9 +84,17 @@ def _of_two_classes(
     def of_scores(name: str, own: ScoreOutput | MatrixOutput) -> Built:
         scores = own.scores if isinstance(own, ScoreOutput) else Scores(own.matrix[:, at].copy())
         kind, lower = rows.models[name].kind, name in reversed_models
-        cut = cut_of(given.get(name), kind, own.units, scores.low, scores.high, lower=lower)
+        units = request.units(own.units, kind)
+        cut = cut_of(given.get(name), kind, units, scores.low, scores.high, lower=lower)
         held = replace(truth, scores=reversed_scores(scores, name) if lower else scores)
-        sample = replace(bare, rows=held, threshold=cut.threshold, lower=lower, units=own.units)
+        sample = replace(
+            bare,
+            rows=held,
+            threshold=cut.threshold,
+            lower=lower,
+            units=units,
+            cut_by_default=cut.why != "given",
+        )
         return built(name, sample, replace(own.reading, why=cut.why))
 
     return problem, {

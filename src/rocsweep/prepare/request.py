@@ -1,7 +1,7 @@
 """The options that say what the data are, and what they mean."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -10,6 +10,7 @@ from rocsweep.core.errors import InputError, is_share
 from rocsweep.core.options import option
 from rocsweep.core.types import Label
 from rocsweep.samples.description import AmountRole, Role
+from rocsweep.samples.sample import Units
 
 Output: TypeAlias = Literal["score", "probabilities", "logits", "predicted", "correct"]
 SCORED: tuple[Output, ...] = ("score", "probabilities", "logits")
@@ -115,6 +116,7 @@ class Request:
     costs: Mapping[AmountRole, object] = field(default_factory=dict)
     numbers: Sequence[str] = ()  # the columns that metrics read
     per_class: bool = False  # two columns of scores stay two classes, with none positive
+    markers: bool = False  # a `score` is a measurement, whatever its range
 
     def __post_init__(self) -> None:
         given, rules = self.columns, self.rules
@@ -139,6 +141,9 @@ class Request:
     @property
     def scored(self) -> bool:
         return any(kind in SCORED for kind in self.columns.outputs)
+
+    def units(self, found: Units, kind: Output) -> Units:
+        return replace(found, marker=True) if self.markers and kind == "score" else found
 
     @property
     def others(self) -> dict[Role, object]:

@@ -59,7 +59,7 @@ def cut_of(
 def _default(kind: Output, units: Units, low: float, high: float) -> Cut:
     if units.logits:
         return Cut(0.0, "logits")
-    if units.levels or units.limits:
+    if units.levels or units.limits or units.marker:
         return Cut(None, None)
     if within_unit(low, high):
         return Cut(0.5, "probabilities" if kind == "probabilities" else "unit range")

@@ -72,7 +72,7 @@ class ScoreCurves(Deferred[Sample]):
         self.of_two_classes = scored and bool(two) and all(map(_has_both_classes, two.values()))
         self.of_each_class = scored and not two and len(read.classes) <= _MOST_CLASSES
         self.of_probabilities = self.of_two_classes and not any(
-            x.obstacle(calibration.NEEDS, name) for name, x in samples.items()
+            x.units.marker or x.obstacle(calibration.NEEDS, name) for name, x in two.items()
         )
         self._origins = origins
         super().__init__(Borrowed(samples, _arrays(samples)))

@@ -49,6 +49,8 @@ class AggregatedSample(TwoClassSample):
         return self.threshold is not None
 
     def obstacle(self, metric: Metric, name: str) -> str | None:
+        if metric.risk is not None and self.threshold_for(metric) != self.stated_threshold:
+            return f"the {self.engine} engine needs `threshold` to be that risk"
         if isinstance(metric, FittedMetric) or (isinstance(metric, MeanMetric) and not self.sums):
             return f"the {self.engine} engine does not support it"
         return super().obstacle(metric, name)

@@ -64,7 +64,7 @@ class BinarySample(TwoClassSample, RowSample):
 
     def at(self, threshold: float) -> Self:
         """The model with another threshold, and the same sweep."""
-        moved = replace(self, threshold=threshold)
+        moved = replace(self, threshold=threshold, cut_by_default=False)
         vars(moved)["blocks"] = self.blocks
         return moved
 
@@ -190,6 +190,8 @@ class BinarySample(TwoClassSample, RowSample):
         return self._reduced(blocks, metrics, detail, to_rows)
 
     def _of_table(self, metric: CountMetric, detail: Detail) -> Statistic:
+        if (own := self.threshold_for(metric)) != self.stated_threshold:
+            return replace(self, threshold=own, cut_by_default=False)._of_table(metric, detail)
         return self._tabulated(metric, detail, self._cells_to_rows)
 
     def _of_rows(

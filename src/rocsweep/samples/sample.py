@@ -15,7 +15,7 @@ from rocsweep.core.probability import within_unit
 from rocsweep.core.scores import Scores
 from rocsweep.core.types import Array, Label, Numbers
 from rocsweep.metrics import Metric
-from rocsweep.metrics.kinds import columns_needed
+from rocsweep.metrics.kinds import Need, columns_needed
 from rocsweep.stats.statistic import Statistic
 
 
@@ -75,6 +75,10 @@ class Sample(ABC):
     def stated_threshold(self) -> float | None:
         """The threshold in use, on the scale of the user's scores."""
         return None
+
+    def threshold_for(self, metric: Metric) -> float | None:
+        """Where the scores are cut for this metric, on the user's scale."""
+        return self.stated_threshold if Need.DECISIONS in metric.needs else None
 
     def confusion(self) -> Cells | None:
         """The tallies of true against predicted class, if each row has one of each."""
@@ -188,6 +192,7 @@ class Units:
     logits: bool = False
     levels: Sequence[Label] = ()  # a score is a position among these, from 1
     limits: Sequence[str] = ()  # cells such as "<0.3", which tie at that end
+    marker: bool = False  # a measurement, whose range says nothing of where to cut it
 
     def not_probabilities(self, name: str, low: float, high: float) -> str | None:
         """Why scores of this range give no probabilities, or None if they do."""

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from math import log
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from rocsweep.core.blocks import Blocks
 from rocsweep.core.counts import Cells, Counts
 from rocsweep.core.note import Note
 from rocsweep.core.types import Array
-from rocsweep.metrics import Metric
+from rocsweep.metrics import BINARY, Metric
 from rocsweep.metrics.kinds import CountMetric, FittedMetric, MeanMetric, Need, SweepMetric
 from rocsweep.metrics.of_counts import NO_ROWS
 from rocsweep.metrics.reductions import reduce
@@ -20,6 +21,8 @@ from rocsweep.stats.statistic import NO_SCORES, NO_THRESHOLD, Statistic, Undefin
 from rocsweep.stats.sweep_errors import Reading, StepsToRows, with_errors
 from rocsweep.stats.tables import Tables
 from rocsweep.stats.variance import unevenly_weighted
+
+_OF_RISKS = BINARY["brier"]
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class TwoClassSample(Sample):
     lower: bool = False  # the user's scores and threshold are the negatives of these
     prevalence: float | None = None  # restate the metrics for a population with this prevalence
     units: Units = PLAIN_NUMBERS
+    cut_by_default: bool = False
 
     @property
     @abstractmethod
@@ -64,6 +68,15 @@ class TwoClassSample(Sample):
     @property
     def stated_threshold(self) -> float | None:
         return 0 - self.threshold if self.lower and self.threshold is not None else self.threshold
+
+    def threshold_for(self, metric: Metric) -> float | None:
+        if (
+            metric.risk is None
+            or not self.cut_by_default
+            or TwoClassSample.obstacle(self, _OF_RISKS, "")
+        ):
+            return super().threshold_for(metric)
+        return log(metric.risk / (1 - metric.risk)) if self.units.logits else metric.risk
 
     def confusion(self) -> Cells | None:
         return Cells.of(self.tables.counts) if self.decides else None

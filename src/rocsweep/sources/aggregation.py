@@ -164,6 +164,7 @@ def _models(
             raise no_values(name)
         low, high, hard = span = Span.around(spans)
         units, notes = settled(name, model.kind, summary.units.get(name, Units()), low, high, hard)
+        units = rows.request.units(units, model.kind)
         cut = cut_of(given.get(name), model.kind, units, low, high, lower=name in lower)
         models[name] = _Model(
             span, units, name in lower, cut.threshold, ModelReading(gaps, notes, cut.why)
@@ -217,6 +218,7 @@ def _of_scores(
             (-high, -low) if lower else (low, high),
             None if summer is None else partial(summer.sums, asked),
             threshold=asked.threshold,
+            cut_by_default=models[asked.model].reading.why != "given",
             lower=lower,
             units=units,
         )

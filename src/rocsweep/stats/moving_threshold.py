@@ -84,7 +84,7 @@ class Point:
     reduction: Crossing | Best
     tables: Tables
     window: Window
-    cases: Numbers
+    mass: Numbers
 
     @classmethod
     def of(
@@ -92,7 +92,7 @@ class Point:
     ) -> "Point":
         """`whole` is the table of the same rows at any threshold."""
         window, squares = _surroundings(blocks, table, weighted=whole.weighted)
-        return cls(reduction, Tables(table, squares, whole.unseen), window, blocks.totals.cases)
+        return cls(reduction, Tables(table, squares, whole.unseen), window, blocks.totals.mass)
 
     def _cells(self, steeper: Numbers = 1.0) -> Counts:
         """The influence of a row in each cell, on a metric f that is read where a condition g is 0.
@@ -104,7 +104,7 @@ class Point:
         table, tp, fp = self.tables.counts, self.window.positives * steeper, self.window.negatives
         slopes = gradient(lambda c: self.reduction.formula(c).value, table)
         if (condition := self.reduction.where) is not None:
-            tied = gradient(lambda c: condition(c, self.cases), table)
+            tied = gradient(lambda c: condition(c, self.mass), table)
             f_along, g_along = ((d.tp - d.fn) * tp + (d.fp - d.tn) * fp for d in (slopes, tied))
             slopes = Counts(
                 *(df - f_along / g_along * dg for df, dg in zip(slopes, tied, strict=True))
@@ -179,9 +179,9 @@ class Point:
         def shifted(side: int) -> Crossing | Best:
             shift = rises * pin.reach(self._size(pin), side)
 
-            def where(c: Counts, cases: Numbers) -> Numbers:
+            def where(c: Counts, mass: Numbers) -> Numbers:
                 along_steps = np.ndim(c.tp) > np.ndim(shift)
-                return condition(c, cases) - (column(shift) if along_steps else shift)
+                return condition(c, mass) - (column(shift) if along_steps else shift)
 
             return replace(self.reduction, formula=good, where=where)
 

@@ -109,7 +109,7 @@ def choose(dataset: Dataset[Sample], asked: Asked, needed: Sequence[Metric] = ()
     possible = [metric for metric in usual if not obstacle(metric)]
     if len(scored) < len(dataset.models):  # What all of them can be compared on comes first.
         possible.sort(key=lambda metric: Need.SCORES in metric.needs)
-    if not preset and not any(sample.decides for sample in dataset.models.values()):
+    if not preset and not any(sample.decides or sample.cuts for sample in dataset.models.values()):
         possible = [metric for metric in possible if Need.DECISIONS not in metric.needs]
     chosen = list({each.name: each for each in [*(possible or usual), *named, *needed]}.values())
     for metric in chosen:

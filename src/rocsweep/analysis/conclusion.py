@@ -14,15 +14,17 @@ from rocsweep.core.options import only
 from rocsweep.metrics import CATALOGUES
 from rocsweep.metrics.kinds import Need, QueryMetric
 from rocsweep.results import findings
+from rocsweep.results.bands import bands_of
 from rocsweep.results.confusion import Confusion
 from rocsweep.results.gate import Evidence, Gate, judge
 from rocsweep.results.reading import WithFailures
-from rocsweep.results.result import GroupingSummary, ModelSummary, Result
+from rocsweep.results.result import GroupingSummary, ModelSummary, Result, Tested
 from rocsweep.results.run_curves import RunCurves
 from rocsweep.results.score_curves import ScoreCurves
 from rocsweep.results.table import ComparisonTable, EstimateTable, Part, Place
 from rocsweep.results.wording import slice_names
 from rocsweep.samples.binary import BinarySample
+from rocsweep.samples.dataset import Dataset
 from rocsweep.samples.description import ClassifierInput, Description
 from rocsweep.samples.queries import QuerySample
 from rocsweep.samples.sample import Detail, RowSample, Sample
@@ -35,6 +37,7 @@ def conclude(
     measured: Measurements,
     caveats: Sequence[Note] = (),
     rule: Note | None = None,
+    test: Dataset[Sample] | None = None,
 ) -> Result:
     dataset, options = analysis.dataset, only(IntervalOptions, analysis.options)
     estimates, differences = measured.rows.estimates(), measured.rows.comparisons()
@@ -57,6 +60,7 @@ def conclude(
         baseline=analysis.baseline,
         randomised=analysis.randomise,
         rule=rule,
+        test=None if test is None else _tested(test, options),
         headline=headline,
         watched=tuple(each.name for each in analysis.watched),
         caveats=tuple(caveats),
@@ -67,6 +71,18 @@ def conclude(
     if isinstance(result.curves, RunCurves):
         result.curves.rivals = findings.rivals(result)
     return result
+
+
+def _tested(test: Dataset[Sample], options: IntervalOptions) -> Tested:
+    read = test.description
+    assert isinstance(read, ClassifierInput)
+    summaries = {name: _summary(x, read) for name, x in test.models.items()}
+    banded = {
+        x: own
+        for x, own in test.models.items()
+        if isinstance(own, BinarySample) and not own.decides
+    }
+    return Tested(read, summaries, {x: bands_of(own, options.level) for x, own in banded.items()})
 
 
 def _gate(
@@ -111,7 +127,15 @@ def _summary(sample: Sample, read: Description) -> ModelSummary:
         (sample.lower, sample.units.levels) if isinstance(sample, TwoClassSample) else (False, ())
     )
     has_rows = isinstance(sample, RowSample)
-    return ModelSummary(sample.stated_threshold, lower, sample.decides, has_rows, confusion, levels)
+    return ModelSummary(
+        sample.stated_threshold,
+        lower,
+        sample.decides,
+        has_rows,
+        confusion,
+        levels,
+        dict(sample.cuts),
+    )
 
 
 def _with_failures(analysis: Analysis) -> Iterator[tuple[str, WithFailures]]:
@@ -120,10 +144,6 @@ def _with_failures(analysis: Analysis) -> Iterator[tuple[str, WithFailures]]:
     catalogue = CATALOGUES[dataset.description.task]
     metrics = [*analysis.metrics, *(catalogue[name] for name in catalogue.defaults.split())]
     for name, sample in dataset.with_failures.items():
-        if isinstance(sample, BinarySample) and isinstance(
-            own := dataset.models[name], BinarySample
-        ):
-            sample = replace(sample, threshold=own.threshold)  # which may have been chosen since
         for metric in metrics:
             fits = metric.better and not metric.per_class and Need.PROBABILITIES not in metric.needs
             if (

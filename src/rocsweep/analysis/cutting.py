@@ -1,28 +1,23 @@
-"""Cuts each model where its goal is best met, and adds what that will give on new data."""
+"""Cuts each model where its goal is best met: once, twice, or in each slice or label."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from rocsweep.analysis.setup import Analysis
+from rocsweep.analysis.goals import GoalOptions, for_sample, two_sided
 from rocsweep.core.errors import InputError, listing
 from rocsweep.core.note import Note
-from rocsweep.metrics import Metric
-from rocsweep.metrics.kinds import Need
+from rocsweep.core.ordering import rows_by_group
 from rocsweep.results import wording
-from rocsweep.results.table import THRESHOLD, Part, Place, ResultRows
+from rocsweep.results.table import Part
 from rocsweep.samples import cutoffs
 from rocsweep.samples.binary import BinarySample
 from rocsweep.samples.cutoffs import Goal
-from rocsweep.samples.sample import Detail
-from rocsweep.stats.differences import SIDES
-from rocsweep.stats.intervals import NO_INTERVAL, Interval, interval
-from rocsweep.stats.percentiles import moment, quantiles
-from rocsweep.stats.statistic import Undefined
-
-OUT_OF_BAG = "out-of-bag"
+from rocsweep.samples.dataset import Grouping
+from rocsweep.samples.multilabel import LabelSample
+from rocsweep.samples.sample import Detail, Sample
 
 
 @dataclass(frozen=True)
@@ -45,29 +40,84 @@ class BetterToFlagNothing(Note):
         return f"For {self.model}, flagging nothing at all would do better than any threshold."
 
 
-@dataclass(frozen=True)
-class FailedReplicates(Note):
-    model: str
-    failed: int
-    of: int
+class Cut(NamedTuple):
+    """One threshold that was chosen."""
 
-    def __str__(self) -> str:
+    name: str  # as notes call it
+    sample: BinarySample  # the rows that it is for, cut there
+    goal: Goal
+    notes: Sequence[Note]
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The thresholds of one model."""
+
+    part: Part  # what each is for: ALL the rows, a SLICE, a CLASS, or a CUT of the grey zone
+    cuts: Mapping[str, Cut]
+
+    def applied(self, sample: Sample, groupings: Sequence[Grouping]) -> Sample:
+        """The model on any rows, with these thresholds."""
+        stated = {
+            x: t for x, own in self.cuts.items() if (t := own.sample.stated_threshold) is not None
+        }
+        if isinstance(sample, LabelSample):
+            return sample.at_each(stated)
+        assert isinstance(sample, BinarySample)
+        if self.part is Part.SLICE:
+            return sample.at_each(stated, _slices(groupings))
         return (
-            f"For {self.model}, {self.failed:,} of {self.of:,} replicates could not meet the "
-            "limits."
+            sample.banded(stated) if self.part is Part.CUT else sample.at(sample.turned(stated[""]))
         )
 
 
-@dataclass(frozen=True)
-class Rounded(Note):
-    exactly: float
+def decide(
+    name: str,
+    sample: Sample,
+    goal: Goal,
+    options: GoalOptions,
+    groupings: Sequence[Grouping],
+) -> Decision:
+    part, each = _to_cut(sample, goal, options, groupings)
+    cuts = {}
+    for key, (own, aim) in each.items():
+        title = f"{name} ({key})" if key else name
+        cuts[key] = _cut(title, own, for_sample(aim, own, options))
+    return Decision(part, cuts)
 
-    def __str__(self) -> str:
-        return f"rounded here; it is exactly {self.exactly}"
+
+def _to_cut(
+    sample: Sample, goal: Goal, options: GoalOptions, groupings: Sequence[Grouping]
+) -> tuple[Part, dict[str, tuple[BinarySample, Goal]]]:
+    if isinstance(sample, LabelSample):
+        if options.grey_zone or (options.separately and groupings):
+            raise InputError(
+                "Each label gets one threshold. Leave out `grey_zone` and `separately`."
+            )
+        return Part.CLASS, {str(x): (sample.binary(k), goal) for k, x in enumerate(sample.classes)}
+    if not isinstance(sample, BinarySample):
+        raise InputError(
+            "A threshold is chosen for two classes, or for each of several labels. Set one class "
+            "against the others with `positive` and `rest`."
+        )
+    if options.grey_zone:
+        return Part.CUT, {key: (sample, aim) for key, aim in two_sided(goal, options).items()}
+    if not options.separately:
+        return Part.ALL, {"": (sample, goal)}
+    slices = _slices(groupings)
+    order, starts = rows_by_group(slices.codes, len(slices.labels))
+    rows = zip(slices.labels, np.split(order, starts[1:-1]), strict=True)
+    return Part.SLICE, {label: (sample.take(own), goal) for label, own in rows}
 
 
-def cut(name: str, sample: BinarySample, goal: Goal) -> tuple[BinarySample, list[Note]]:
-    """The sample at its best threshold, and what there is to say about the choice."""
+def _slices(groupings: Sequence[Grouping]) -> Grouping:
+    found = [each for each in groupings if each.role == "by"]
+    if len(found) != 1:
+        raise InputError("`separately` needs `by`, with one column. Give that.")
+    return found[0]
+
+
+def _cut(name: str, sample: BinarySample, goal: Goal) -> Cut:
     assert sample.blocks is not None
     if not (sample.blocks.totals.positives and sample.blocks.totals.negatives):
         raise InputError(f"{name} has rows of one class only. A threshold needs both.")
@@ -75,9 +125,9 @@ def cut(name: str, sample: BinarySample, goal: Goal) -> tuple[BinarySample, list
     if not len(thresholds):
         raise InputError(f"No threshold on {name} meets the limits. {_attainable(sample, goal)}")
     best, *others = thresholds.tolist()
-    stated = (wording.exact(0 - each if sample.lower else each) for each in others)
+    stated = (wording.exact(sample.turned(each)) for each in others)
     notes: list[Note] = [EqualOptima(name, listing(stated, 5))] if others else []
-    return sample.at(best), [*notes, *([BetterToFlagNothing(name)] if beaten_by_none else [])]
+    return Cut(name, sample.at(best), goal, [*notes, *[BetterToFlagNothing(name)] * beaten_by_none])
 
 
 def _attainable(sample: BinarySample, goal: Goal) -> str:
@@ -92,82 +142,3 @@ def _attainable(sample: BinarySample, goal: Goal) -> str:
                 f"{wanted:.4g} is needed. Relax a limit."
             )
     return f"{goal.metric.name} is undefined at all that do."
-
-
-class Replayed(NamedTuple):
-    """The choice of one model's threshold, made again on each bootstrap replicate."""
-
-    metrics: Sequence[Metric]  # those that depend on it
-    found: cutoffs.OutOfBag
-
-    @classmethod
-    def of(cls, analysis: Analysis, sample: BinarySample, goal: Goal) -> "Replayed":
-        metrics = [each for each in analysis.metrics if Need.DECISIONS in each.needs]
-        return cls(metrics, cutoffs.out_of_bag(sample, goal, metrics, analysis.options))
-
-    @np.errstate(all="ignore")
-    def added_variances(self, sample: BinarySample) -> dict[str, float]:
-        """By metric, how much more it varies than it would at a fixed threshold."""
-        fixed = sample.estimate(self.metrics, Detail.ERROR)
-        return {
-            metric.name: float(np.fmax(moment(values, 2) - statistic.error.variance, 0))
-            for metric, values, statistic in zip(
-                self.metrics, self.found.values, fixed, strict=True
-            )
-            if statistic.error is not None
-        }
-
-
-@np.errstate(all="ignore")
-def add_choice(
-    analysis: Analysis, rows: ResultRows, name: str, sample: BinarySample, replayed: Replayed | None
-) -> Sequence[Note]:
-    """Add the threshold's row and, if the choice was replayed, the out-of-bag rows."""
-    options, at, limits, failed = analysis.options, sample.stated_threshold, NO_INTERVAL, 0
-    assert at is not None
-    if replayed is not None:
-        _add_out_of_bag(analysis, rows, name, sample, replayed)
-        drawn = replayed.found.thresholds * (-1 if sample.lower else 1)
-        low, high = quantiles(drawn, (1 + SIDES * options.level) / 2)
-        limits = Interval(
-            np.sqrt(moment(drawn, 2)), np.fmin(low, at), np.fmax(high, at), "percentile"
-        )
-        failed = int(np.isnan(drawn).sum())
-    note = None if float(at) == at else Rounded(at)
-    rows.add_estimate(Place(-1), name, THRESHOLD, at, sample.cases, limits, threshold=at, note=note)
-    return [FailedReplicates(name, failed, options.replicates)] if failed else []
-
-
-def _add_out_of_bag(
-    analysis: Analysis, rows: ResultRows, name: str, sample: BinarySample, replayed: Replayed
-) -> None:
-    """The apparent interval is stretched by the optimism. Totals get no row: few cases are out."""
-    place, apparent = (
-        Place(0.5, Part.OUT_OF_BAG, OUT_OF_BAG),
-        sample.estimate(replayed.metrics, Detail.ERROR),
-    )
-    for metric, statistic, value in zip(
-        replayed.metrics, apparent, replayed.found.pooled, strict=True
-    ):
-        if metric.total:
-            continue
-        limits, note = NO_INTERVAL, None
-        if np.isnan(value):
-            note = Undefined("no row was left out")
-        else:
-            usual = interval(statistic, metric, analysis.options)
-            move = np.nan_to_num(value - statistic.value, posinf=0, neginf=0)
-            low, high = np.clip(
-                [usual.low + min(move, 0), usual.high + max(move, 0)], *metric.range
-            )
-            limits = Interval(usual.se, np.minimum(low, value), np.maximum(high, value), OUT_OF_BAG)
-        rows.add_estimate(
-            place,
-            name,
-            metric.name,
-            value,
-            sample.cases,
-            limits,
-            threshold=sample.stated_threshold,
-            note=note,
-        )

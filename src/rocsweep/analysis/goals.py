@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from math import isfinite
 from numbers import Real
 
+from rocsweep.core.counts import Counts
 from rocsweep.core.errors import InputError, listing
 from rocsweep.core.note import Note
 from rocsweep.core.options import option
@@ -12,6 +13,9 @@ from rocsweep.metrics import BINARY
 from rocsweep.metrics.catalogue import Catalogue
 from rocsweep.metrics.kinds import CountMetric, MeanMetric, Need, TwoClassMetric, as_count_metric
 from rocsweep.metrics.of_costs import COST_BY_ROW, cost_at
+from rocsweep.metrics.of_counts import ONE_CLASS, fpr, recall
+from rocsweep.metrics.ratio import Ratio
+from rocsweep.results.bands import RULE_IN, RULE_OUT
 from rocsweep.results.gate import Bars, requirements
 from rocsweep.samples.binary import BinarySample
 from rocsweep.samples.cutoffs import Constraint, Goal, Side, assured
@@ -30,7 +34,9 @@ class GoalOptions:
     )
     at_least: Bars = option(None, "Metrics and floors that the threshold must meet.")
     at_most: Bars = option(None, "Metrics and ceilings that it must meet.")
-    budget: int | None = option(None, "The most rows that may be flagged.")
+    budget: int | None = option(
+        None, "The most cases that may be flagged. A row of weight 10 counts as ten."
+    )
     fp_cost: object = option(
         None, "The cost of a false positive: a number, or a column with one for each row."
     )
@@ -39,6 +45,13 @@ class GoalOptions:
     )
     confidence: float | None = option(
         None, "Meet a floor on sensitivity or specificity on new data with this probability."
+    )
+
+    separately: bool = option(False, "Choose a threshold for each slice of `by`.")
+    grey_zone: bool = option(
+        False,
+        "Choose two: one that rules out with the sensitivity in `at_least`, and one that rules in "
+        "with the specificity.",
     )
 
     @property
@@ -81,6 +94,8 @@ class Rule(Note):
     bounds: Sequence[Bound]
     budget: int | None
     prices: tuple[str, ...] = ()  # of a false positive and of a false negative
+    weighted: bool = False
+    grey_zone: bool = False
 
     @classmethod
     def of(cls, goal: Goal, options: GoalOptions, columns: Mapping[Role, str]) -> "Rule":
@@ -90,13 +105,17 @@ class Rule(Note):
         ]
         fixed = options.fixed_prices
         prices = (f"{fixed[x]:g}" if x in fixed else f"its {columns[x]}" for x in options.prices)
-        return cls(goal.metric.title, goal.side, bounds, options.budget, tuple(prices))
+        how = tuple(prices), "weight" in columns, options.grey_zone
+        return cls(goal.metric.title, goal.side, bounds, options.budget, *how)
 
     def __str__(self) -> str:
+        counted = ", by weight" * self.weighted
         bounds = [
             *map(str, self.bounds),
-            *([] if self.budget is None else [f"at most {self.budget:,} flagged"]),
+            *([] if self.budget is None else [f"at most {self.budget:,} flagged{counted}"]),
         ]
+        if self.grey_zone:
+            return " and ".join(bounds)
         aim = f"the {'highest' if self.side > 0 else 'lowest'} {self.title}"
         aim += f" with {' and '.join(bounds)}" if bounds else ""
         if not self.prices:
@@ -121,7 +140,7 @@ def goal_of(options: GoalOptions, catalogue: Catalogue) -> Goal:
         raise InputError("Give one goal: `maximize`, `minimize`, or the two costs.")
     if options.budget is not None and not options.budget >= 1:
         raise InputError(
-            f"The `budget` is {options.budget}. Give the number of rows that may be flagged."
+            f"The `budget` is {options.budget}. Give the number of cases that may be flagged."
         )
     if options.prices:
         return Goal(_cost(options), -1, constraints)
@@ -177,6 +196,33 @@ def for_sample(goal: Goal, sample: BinarySample, options: GoalOptions) -> Goal:
         share = confidence ** (1 / floors)  # Positives and negatives are independent samples.
         constraints = [assured(x, table, share) if x.can_be_assured else x for x in constraints]
     if options.budget is not None:
-        flagged = as_count_metric(BINARY["alert_rate"], _PURPOSE)
-        constraints.append(Constraint(flagged, -1, options.budget / float(sample.cases)))
+        constraints += _within(options.budget, sample)
     return replace(goal, constraints=constraints)
+
+
+def _within(budget: int, sample: BinarySample) -> list[Constraint]:
+    """At a stated prevalence, the budget holds both in the data and in the restated table."""
+    seen = (sample if sample.prevalence is None else replace(sample, prevalence=None)).tables.counts
+
+    def in_the_data(c: Counts) -> Ratio:
+        flagged = recall(c).value * seen.positives + fpr(c).value * seen.negatives
+        return Ratio(flagged, seen.total, ONE_CLASS)
+
+    rate = as_count_metric(BINARY["alert_rate"], _PURPOSE)
+    rates = [rate] if sample.prevalence is None else [rate, replace(rate, formula=in_the_data)]
+    return [Constraint(each, -1, budget / float(seen.total)) for each in rates]
+
+
+def two_sided(goal: Goal, options: GoalOptions) -> dict[str, Goal]:
+    """The goals at the two ends of a grey zone."""
+    floors = {each.metric.rate_among: each for each in goal.constraints if each.can_be_assured}
+    other = options.maximize or options.minimize or options.prices or options.budget
+    if len(floors) != 2 or len(goal.constraints) != 2 or other or options.separately:
+        raise InputError(
+            "`grey_zone` takes two floors in `at_least`, on sensitivity and on specificity, and no "
+            "other goal or `separately`."
+        )
+    return {
+        RULE_OUT: _named(BINARY, "specificity", 1, [floors["positives"]]),
+        RULE_IN: _named(BINARY, "sensitivity", 1, [floors["negatives"]]),
+    }

@@ -54,6 +54,13 @@ class Analysis:
         return [x for x in judging if x is first or x.name in named or x.rate_among]
 
     @property
+    def chosen_apart(self) -> bool:
+        """Whether slices or labels got their own thresholds here. They are then not tested."""
+        return bool(self.added_by_choice) and any(
+            each.cuts and each.decides for each in self.dataset.models.values()
+        )
+
+    @property
     def same_rows(self) -> bool:
         """Whether every model has every row."""
         read = self.dataset.description

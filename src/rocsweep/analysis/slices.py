@@ -15,8 +15,10 @@ from rocsweep.analysis.watch import Watch
 from rocsweep.core import threads
 from rocsweep.core.ordering import rows_by_group
 from rocsweep.core.types import Array
+from rocsweep.metrics.kinds import Need
 from rocsweep.progress import progress
-from rocsweep.results.table import Part, Place, ResultRows
+from rocsweep.results.table import Part, Place, ResultRows, group_name
+from rocsweep.samples.binary import BinarySample
 from rocsweep.samples.dataset import Grouping
 from rocsweep.samples.description import ClassifierInput
 from rocsweep.samples.sample import RowSample, Sample
@@ -39,17 +41,23 @@ def measure_all(analysis: Analysis) -> Measurements:
     per_class = [
         each for each in analysis.metrics if each.per_class and each.better and not each.total
     ]
-    if isinstance(read, ClassifierInput) and len(read.classes) > _MOST_CLASSES:
+    if isinstance(read, ClassifierInput) and (
+        len(read.classes) > _MOST_CLASSES or analysis.chosen_apart
+    ):
         per_class = []
     watch = Watch(sorted(per_class, key=lambda each: each.rate_among != "positives")[:1], level)
     found = Measurements(
         measure(analysis, analysis.dataset.models, Place(), analysis.pairs, watch), ResultRows()
     )
+    found.rows.extend(measure_cuts(analysis, analysis.dataset.models, Place(0.25, Part.CUT)))
     if isinstance(read, ClassifierInput):
         watch.add_to(found.against_rest, Part.CLASS, read.classes, 0)
     for grouping, first in _positions(analysis):
         if grouping.role == "fold":
             found.rows.extend(_measure_folds(analysis, grouping, first))
+            continue
+        if analysis.chosen_apart:
+            found.rows.extend(_Slicer(analysis, grouping).measure(first, Part.SLICE, [], None))
             continue
         watch = Watch(analysis.watched, level)
         searched = grouping.role == "scan" and analysis.by_default and analysis.watched
@@ -59,6 +67,18 @@ def measure_all(analysis: Analysis) -> Measurements:
         if grouping.role == "by" and 2 <= len(grouping.labels) <= MOST_COMPARED:
             _compare_groups(analysis, found.rows, grouping, Place(first + len(grouping.labels)))
     return found
+
+
+def measure_cuts(analysis: Analysis, models: Mapping[str, Sample], place: Place) -> ResultRows:
+    """The models that have bands, at each of the thresholds between those."""
+    rows, metrics = ResultRows(), [x for x in analysis.metrics if Need.DECISIONS in x.needs]
+    for name, sample in models.items():
+        if isinstance(sample, BinarySample) and not sample.decides:
+            for label, threshold in sample.cuts:
+                own = place._replace(group=group_name(label, place.group))
+                cut = {name: sample.at(sample.turned(threshold))}
+                rows.extend(measure(replace(analysis, metrics=metrics), cut, own, []))
+    return rows
 
 
 def measure_for_gate(analysis: Analysis) -> ResultRows:

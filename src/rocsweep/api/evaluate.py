@@ -1,6 +1,5 @@
 """The whole answer for one or more classifiers."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from rocsweep.analysis.choice import Asked, choose
@@ -22,8 +21,10 @@ from rocsweep.stats.uncertainty import IntervalOptions
 @dataclass(frozen=True, kw_only=True)
 class EvaluateOptions(GateOptions, IntervalOptions, MetricOptions, InputOptions):
     counts: object = option(None, "A two-by-two table in place of any data: tp, fp, fn and tn.")
-    threshold: float | str | Mapping[str, float | str] | None = option(
-        None, "Predict positive where `score >= threshold`; one value, or one by model or pattern."
+    threshold: object = option(
+        None,
+        "Predict positive where `score >= threshold`. It is one value, a list for bands, or a dict "
+        "by label or slice; or a dict of those by model or pattern.",
     )
     memory: str | int | None = option(
         None, 'The memory to keep within when reading files, such as `"200MB"`.'

@@ -104,6 +104,7 @@ COMMANDS: dict[str, Command[Any]] = {
             "threshold data.csv --truth y --score p --maximize f1",
             "threshold data.csv --truth y --score p --at-least sensitivity=0.9 --confidence 0.95",
             "threshold data.csv --truth fraud --score p --fp-cost 5 --fn-cost amount",
+            "threshold train.csv --test test.csv --truth y --score p --by site --separately",
         ],
         _OUTPUTS,
         {
@@ -111,6 +112,13 @@ COMMANDS: dict[str, Command[Any]] = {
                 FLAGS["at_least"], panel="Goal", help="A floor that the threshold must meet."
             ),
             "at_most": replace(FLAGS["at_most"], panel="Goal", help="A ceiling that it must meet."),
+            "test": Flag(
+                "Data",
+                "FILE",
+                "Also measure the choice on these rows.",
+                Texts,
+                parse=FLAGS["data"].parse,
+            ),
         },
     ),
     "rank": Command(

@@ -72,13 +72,14 @@ def _pairs(texts: Texts, flag: str) -> dict[str, float]:
 
 
 def _thresholds(texts: Texts, flag: str) -> object:
-    """Numbers, or the levels of a text score."""
-    if len(texts) == 1 and "=" not in texts[0]:
-        return _number_or_name(texts[0], flag)
-    found = {x.rpartition("=")[0]: _number_or_name(x.rpartition("=")[2], flag) for x in texts}
-    if "" in found or len(found) < len(texts):
-        raise InputError(f"`{flag}` was given {texts}. Give one, or MODEL=NUMBER once for each.")
-    return found
+    """Numbers, or the levels of a text score. Several for one model make bands."""
+    found: dict[str, list[object]] = {}
+    for name, _, given in (text.rpartition("=") for text in texts):
+        found.setdefault(name, []).append(_number_or_name(given, flag))
+    if "" in found and len(found) > 1:
+        raise InputError(f"`{flag}` was given {texts}. Name the model in all of them, or in none.")
+    each = {name: own[0] if len(own) == 1 else own for name, own in found.items()}
+    return each.get("", each)
 
 
 def _one_or_all(texts: Texts, _: str) -> object:
@@ -186,10 +187,12 @@ FLAGS = {
     "memory": Flag("Files", "SIZE", "Keep within this, such as 200MB, by using disk."),
     "maximize": Flag("Goal", "METRIC", "With no goal at all, youden."),
     "minimize": Flag("Goal", "METRIC", "Such as closest_topleft."),
-    "budget": Flag("Goal", "N", "The most rows that may be flagged.", int),
+    "budget": Flag("Goal", "N", "The most cases that may be flagged, by weight.", int),
     "fp_cost": Flag("Goal", "X|COL", "The cost of a false positive.", parse=_number_or_name),
     "fn_cost": Flag("Goal", "X|COL", "The cost of a false negative.", parse=_number_or_name),
     "confidence": Flag("Goal", "SHARE", "Meet the floor on new data this surely.", float),
+    "separately": Flag("Goal", None, "A threshold for each slice of --by.", bool),
+    "grey_zone": Flag("Goal", None, "One to rule out and one to rule in, for two floors.", bool),
     "sensitivity": Flag(
         "Aim", "SHARE", "As you expect it. Twice: the old test, then the new.", list[float]
     ),
@@ -201,7 +204,11 @@ FLAGS = {
     ),
     "correlation": Flag("Aim", "X", "Of two tests within each class (default 0).", float),
     "threshold": Flag(
-        "Metrics", "X", "Positive is score >= X. For one model, COL=X.", Texts, parse=_thresholds
+        "Metrics",
+        "X",
+        "Positive is score >= X. For one model, COL=X. Repeat for bands.",
+        Texts,
+        parse=_thresholds,
     ),
     "metrics": Flag(
         "Metrics",

@@ -5,18 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from rocsweep.core.errors import InputError
 from rocsweep.core.probability import sum_to_one
 from rocsweep.core.scores import Scores
 from rocsweep.prepare.answers import Answers
 from rocsweep.prepare.checking import CheckedRows
 from rocsweep.prepare.classes import positions
+from rocsweep.prepare.groups import groupings
 from rocsweep.prepare.labels import Labels, has_convention
 from rocsweep.prepare.models import Built, Problem, built
 from rocsweep.prepare.numbers import reversed_scores
 from rocsweep.prepare.outputs import MatrixOutput, ModelOutput, ScoreOutput, read_outputs
 from rocsweep.prepare.positives import is_class, two_classes
 from rocsweep.prepare.request import LabelRules
-from rocsweep.prepare.thresholds import cut_of, given_thresholds, lower_models
+from rocsweep.prepare.thresholds import Cut, cut_of, given_thresholds, lower_models, several_cuts
 from rocsweep.samples.binary import BinaryColumns, BinarySample
 from rocsweep.samples.multiclass import ClassSample
 from rocsweep.samples.one_vs_rest import ClassColumns
@@ -72,7 +74,19 @@ def _of_two_classes(
     truth = BinaryColumns(problem.positives, rows.numbers)
     bare = BinarySample(truth, rows.design, prevalence=request.rules.prevalence)
     scored = [name for name, own in outputs.items() if not isinstance(own, Answers)]
-    given, reversed_models = given_thresholds(request, scored), lower_models(request, scored)
+    named = isinstance(request.threshold, Mapping)
+    slices = [each for each in groupings(rows.groups) if each.role == "by"] if named else []
+    given = given_thresholds(request, scored, slices[0].labels if slices else ())
+    reversed_models = lower_models(request, scored)
+
+    def with_several(sample: BinarySample, cuts: Mapping[str, float], own: object) -> BinarySample:
+        if not isinstance(own, Mapping):
+            sign, rising = "<=" if sample.lower else ">=", sorted(cuts, key=cuts.__getitem__)
+            order = rising[::-1] if sample.lower else rising
+            return sample.banded({f"{sign} {name}": cuts[name] for name in order})
+        if len(slices) != 1:
+            raise InputError("A threshold for each slice needs `by`, with one column. Give that.")
+        return sample.at_each(cuts, slices[0])
 
     def of_answers(name: str, own: Answers) -> Built:
         if own.reading.invalid or own.reading.gaps.out is not None:
@@ -85,7 +99,9 @@ def _of_two_classes(
         scores = own.scores if isinstance(own, ScoreOutput) else Scores(own.matrix[:, at].copy())
         kind, lower = rows.models[name].kind, name in reversed_models
         units = request.units(own.units, kind)
-        cut = cut_of(given.get(name), kind, units, scores.low, scores.high, lower=lower)
+        extent = units, scores.low, scores.high
+        cuts = several_cuts(given.get(name), *extent)
+        cut = Cut(None, None) if cuts else cut_of(given.get(name), kind, *extent, lower=lower)
         held = replace(truth, scores=reversed_scores(scores, name) if lower else scores)
         sample = replace(
             bare,
@@ -95,6 +111,7 @@ def _of_two_classes(
             units=units,
             cut_by_default=cut.why != "given",
         )
+        sample = with_several(sample, cuts, given[name]) if cuts else sample
         return built(name, sample, replace(own.reading, why=cut.why))
 
     return problem, {

@@ -112,7 +112,7 @@ class Request:
 
     columns: Columns
     rules: LabelRules = field(default_factory=LabelRules)
-    threshold: float | str | Mapping[str, float | str] | None = None
+    threshold: object = None
     costs: Mapping[AmountRole, object] = field(default_factory=dict)
     numbers: Sequence[str] = ()  # the columns that metrics read
     per_class: bool = False  # two columns of scores stay two classes, with none positive

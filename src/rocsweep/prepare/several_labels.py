@@ -1,5 +1,6 @@
 """Samples of rows that each have any set of labels."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,7 +19,7 @@ from rocsweep.prepare.request import SCORED
 from rocsweep.prepare.row_filter import DROP
 from rocsweep.prepare.scores import settled
 from rocsweep.prepare.spellings import Finder
-from rocsweep.prepare.thresholds import cut_of, given_thresholds
+from rocsweep.prepare.thresholds import Cut, cut_of, given_thresholds, several_cuts
 from rocsweep.samples.multilabel import LabelSample
 from rocsweep.samples.one_vs_rest import ClassColumns
 from rocsweep.samples.sample import Units
@@ -44,7 +45,7 @@ def samples_of(rows: CheckedRows, truth: Indicators) -> tuple[Problem, dict[str,
     columns = ClassColumns(truth.has, rows.numbers, known=truth.known)
     bare = LabelSample(labels, columns, rows.design, background=background)
     given = given_thresholds(
-        rows.request, [x for x, own in rows.models.items() if own.kind in SCORED]
+        rows.request, [x for x, own in rows.models.items() if own.kind in SCORED], labels
     )
     models = {name: _of_model(name, rows, truth, bare, given.get(name)) for name in rows.models}
     return Problem("labels", labels, background=[labels[at] for at in background]), models
@@ -59,9 +60,11 @@ def _of_model(
         matrix, missing = as_matrix(model.group)
         low, high = extent(matrix.ravel("K"))
         units, notes = settled(name, model.kind, Units(logits=model.kind == "logits"), low, high)
-        cut = cut_of(given, model.kind, units, low, high)
+        cuts = several_cuts(given, units, low, high) if isinstance(given, Mapping) else {}
+        cut = Cut(None, None) if cuts else cut_of(given, model.kind, units, low, high)
         held = replace(bare.rows, scores=matrix[:, order])
         sample = replace(bare, rows=held, threshold=cut.threshold, units=units)
+        sample = sample.at_each(cuts) if cuts else sample
         reading = replace(reading, notes=[*reading.notes, *notes], why=cut.why)
     else:
         matrix, missing = indicators(model.group.columns)

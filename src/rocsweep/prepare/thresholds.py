@@ -30,10 +30,13 @@ def checked_threshold(value: object) -> float:
     return int(value) if isinstance(value, int | np.integer) else float(value)
 
 
-def given_thresholds(request: Request, names: Sequence[str]) -> dict[str, object]:
-    """A model's own name prevails over a pattern that matches it."""
+def given_thresholds(
+    request: Request, names: Sequence[str], parts: Sequence[object] = ()
+) -> dict[str, object]:
+    """A model's own name prevails over a pattern that matches it. `parts` are labels or slices."""
     given = request.threshold
-    if not isinstance(given, Mapping):
+    of_parts = isinstance(given, Mapping) and set(map(str, given)) & {*map(str, parts)} - {*names}
+    if of_parts or not isinstance(given, Mapping):
         return {} if given is None else dict.fromkeys(names, given)
     keys = sorted(given, key=lambda key: not is_pattern(key))
     return {names[at]: given[key] for key in keys for at in locate(key, names, _MODELS)}
@@ -54,6 +57,14 @@ def cut_of(
         else Cut(_given(given, units, low, high), "given")
     )
     return Cut(-threshold if lower and threshold is not None else threshold, why)
+
+
+def several_cuts(given: object, units: Units, low: float, high: float) -> dict[str, float]:
+    """The thresholds of a dict or a list, by name; none for a single one."""
+    if isinstance(given, Mapping):
+        return {str(name): _given(each, units, low, high) for name, each in given.items()}
+    each = listed(given) if np.ndim(np.array(given, object)) == 1 else []
+    return {str(x).removesuffix(".0"): _given(x, units, low, high) for x in each}
 
 
 def _default(kind: Output, units: Units, low: float, high: float) -> Cut:

@@ -58,17 +58,13 @@ def confusions(write: Writer) -> Iterator[Grid]:
     used = any(Need.DECISIONS in each.needs for each in result.metrics)
     if view.normalize is None and (not used or (view.brief and result.groupings)):
         return
-    tables = {
-        name: result.confusions[name] for name in best_first(result) if name in result.confusions
-    }
+    shown = (result.test or result).summaries
+    tables = {x: own for x in best_first(result) if (own := shown[x].confusion) is not None}
 
     def title(name: str) -> str:
         model = result.summaries[name]
-        return (
-            f"{name} {model.cut}"
-            if model.threshold is not None
-            else name * (len(result.models) > 1)
-        )
+        own = name * (len(result.models) > 1) if model.threshold is None else f"{name} {model.cut}"
+        return f"{own} on the test data".strip() if result.test else own
 
     if view.normalize is not None or len(tables) == 1 or result.description.task != "binary":
         for name in list(tables)[: 1 if view.brief and view.normalize is None else None]:

@@ -132,8 +132,11 @@ class Writer:
         )
 
     def _share(self, row: EstimateRow) -> str:
-        read, table = self.result.description, self.result.summaries[row.model].confusion
-        counted = isinstance(read, ClassifierInput) and not read.weighted and row.part is Part.ALL
+        result = self.result
+        source = result.test if result.test and row.part is Part.TEST else result
+        read, table = source.description, source.summaries[row.model].confusion
+        counted = isinstance(read, ClassifierInput) and not read.weighted
+        counted &= row.part in (Part.ALL, Part.TEST)
         if not (self.clinical and counted) or table is None:
             return ""
         (tn, fp), (fn, tp) = table.matrix.astype(float)

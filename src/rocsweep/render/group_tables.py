@@ -12,7 +12,7 @@ from rocsweep.render.model_tables import marks, meanings
 from rocsweep.results import findings
 from rocsweep.results.result import Result
 from rocsweep.results.standings import best_first
-from rocsweep.results.table import EstimateRow, EstimateTable, Part
+from rocsweep.results.table import THRESHOLD, EstimateRow, EstimateTable, Part
 
 _MOST_FOLDS, _MOST_MODELS, _MOST_PAIRS = 10, 5, 3  # across a table
 _WEAK = {"*": "clearly worse than the rest"}
@@ -73,9 +73,15 @@ def _weak(result: Result, model: str, part: Part) -> Mapping[tuple[str | None, s
     }
 
 
+def _metrics(result: Result) -> EstimateTable:
+    """Thresholds have a table of their own."""
+    table = result.estimates.measured
+    return table.where(table.columns["metric"] != THRESHOLD) if result.rule else table
+
+
 def classes(write: Writer) -> Iterator[Grid]:
     result, noun = write.result, write.result.description.task
-    table = result.estimates.measured.about(Part.ALL).per_class(True)
+    table = _metrics(result).about(Part.ALL).per_class(True)
     models = [name for name in best_first(result) if name in table.models] or table.models
     for model in models[: 1 if write.view.brief else None]:
         own, weak = table.of_models(model), _weak(result, model, Part.CLASS)
@@ -125,7 +131,7 @@ def folds(write: Writer) -> Iterator[Grid]:
 def slices(write: Writer) -> Iterator[Grid]:
     """A screen has one table of all the slices, and other formats have one for each grouping."""
     result = write.result
-    table = result.estimates.measured.about(Part.SLICE, Part.QUERY)
+    table = _metrics(result).about(Part.SLICE, Part.QUERY)
     if not (table := table.per_class(False) or table):
         return
     found = findings.in_groups(result)

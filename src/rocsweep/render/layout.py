@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from rocsweep.core.errors import counted
-from rocsweep.render import case_tables, group_tables, model_tables
+from rocsweep.render import case_tables, decision_tables, group_tables, model_tables
 from rocsweep.render.grids import Grid, View, Writer
 from rocsweep.results import wording
 from rocsweep.results.gate import Gate
@@ -63,6 +63,9 @@ def page(result: Result, view: View) -> Page:
     write = Writer(result, view)
     grids = [
         *model_tables.values(write),
+        *decision_tables.thresholds(write),
+        *decision_tables.bands(write),
+        *decision_tables.gains(write),
         *group_tables.classes(write),
         *model_tables.comparisons(write),
         *case_tables.confusions(write),

@@ -152,13 +152,19 @@ def _on_gate(result: Result) -> Iterator[str]:
 def _on_inference(result: Result) -> Iterator[str]:
     options, out_of_bag = result.options, result.rule is not None and result.options.interval
     if result.rule is not None:
-        yield f"The threshold was chosen for {result.rule}."
+        several = any(each.cuts for each in result.summaries.values())
+        yield f"{'Each' if several else 'The'} threshold was chosen for {result.rule}."
+    if result.test is not None:
+        cases = counted(result.test.description.rows.observations, "other case")
+        yield f"It was then fixed, and measured on {cases}."
     if out_of_bag:
         yield (
             "Performance on new data was estimated on the rows left out of each bootstrap "
             "replicate."
         )
-    apparent = result.estimates.about(*(part for part in Part if part is not Part.OUT_OF_BAG))
+    apparent = result.estimates.about(
+        *(part for part in Part if not part.name.endswith("OUT_OF_BAG"))
+    )
     if intervals := _by_method(apparent.methods, INTERVALS):
         yield f"The {options.level * 100:g}% confidence intervals use {intervals}."
     if any(method.startswith("cluster-") for method, _ in apparent.methods):

@@ -6,39 +6,72 @@ from math import isnan
 
 from rocsweep.core.errors import listing
 from rocsweep.metrics.titles import short_title
+from rocsweep.render.decision_tables import gains_metrics
 from rocsweep.render.grids import Cell, Grid, Writer, legend, pivot, why_undefined
 from rocsweep.results import wording
 from rocsweep.results.standings import best_first, gaps_of
-from rocsweep.results.table import ComparisonRow, ComparisonTable, EstimateRow, EstimateTable, Part
+from rocsweep.results.table import (
+    OUT_OF_BAG,
+    TEST,
+    THRESHOLD,
+    ComparisonRow,
+    ComparisonTable,
+    EstimateRow,
+    EstimateTable,
+    Part,
+    group_name,
+)
 
 LEADERBOARD_FROM = 3  # models
 _MOST_ON_SCREEN = 25
-_WHERE = {Part.ALL: "on these data", Part.OUT_OF_BAG: "on new data (out-of-bag)"}
+_WHERE = {
+    Part.TEST: "on the test data",
+    Part.ALL: "on these data",
+    Part.CUT: "on these data",
+    Part.OUT_OF_BAG: "on new data (out-of-bag)",
+}
 
 
 def values(write: Writer) -> Iterator[Grid]:
     result, options = write.result, write.result.options
-    whole = result.estimates.measured.about(*_WHERE).per_class(False)
+    where = dict(_WHERE)
+    if result.test is not None:
+        where |= dict.fromkeys((Part.ALL, Part.CUT), "where it was chosen")
+        if write.view.brief:
+            del where[Part.OUT_OF_BAG]
+    table = result.estimates.measured.about(*where).per_class(False)
+    table = table.of_metrics(*(x for x in table.metrics if x not in gains_metrics(result)))
+    whole = table.of_groups(None, TEST, OUT_OF_BAG)
     caption = [f"Each value is followed by its {options.level * 100:g}% interval."] * bool(
         options.interval
     )
 
     def grid(title: str, rows: EstimateTable, across: Sequence[str]) -> Grid:
-        cells = (
+        cells = [
             (write.title(x.metric), name, write.value(x))
             for x, name in zip(rows, across, strict=True)
-        )
-        return Grid("Results", title, *pivot(cells), [*caption, *why_undefined(rows)])
+        ]
+        headings, body = pivot(cells)
+        body.sort(key=lambda row: row[0].text != write.title(THRESHOLD))
+        return Grid("Results", title, headings, body, [*caption, *why_undefined(rows)])
 
     if len(result.models) >= LEADERBOARD_FROM:
-        for part in (part for part in _WHERE if whole.about(part)):
-            yield _leaderboard(write, whole.about(part), _WHERE[part] if whole.groups else "")
+        for part in (part for part in where if whole.about(part)):
+            yield _leaderboard(write, whole.about(part), where[part] if whole.groups else "")
     elif whole.groups:
         for model in whole.models:
             rows = whole.of_models(model)
-            yield grid(model, rows, [_WHERE[row.part] for row in rows])
+            yield grid(model, rows, [where[row.part] for row in rows])
     elif whole:
         yield grid("", whole, [row.model for row in whole])
+    for model, own in result.summaries.items():
+        if own.cuts and not own.decides and result.rule is None:
+            rows = table.of_models(model).about(Part.CUT)
+            yield from [grid(model, rows, [str(row.group) for row in rows])] if rows else ()
+        for name in own.cuts if not own.decides and result.rule is not None else ():
+            groups = (group_name(name, each) for each in (None, TEST, OUT_OF_BAG))
+            rows = table.of_models(model).of_groups(*groups)
+            yield grid(f"{model}, {name}", rows, [where[row.part] for row in rows])
 
 
 def marks(
@@ -79,7 +112,9 @@ def _leaderboard(write: Writer, table: EstimateTable, title: str) -> Grid:
         dict.fromkeys([*first[: None if brief and result.by_default else 1], *table.metrics])
     )
     rows = {(row.model, row.metric): row for row in table}
-    marked = marks(write, list(table), result.differences.about(Part.ALL).of_models(None))
+    marked = marks(
+        write, list(table), result.differences.about(Part.ALL, Part.TEST).of_models(None)
+    )
     tops = {
         name: best_first(result, name)[0]
         for name in metrics
@@ -120,7 +155,7 @@ def _leaderboard(write: Writer, table: EstimateTable, title: str) -> Grid:
 def comparisons(write: Writer) -> Iterator[Grid]:
     """A screen shows only a lone pair, since other tables have marks for these."""
     result, brief = write.result, write.view.brief
-    table = result.differences.about(Part.ALL)
+    table = result.differences.about(Part.TEST if result.test else Part.ALL)
     sided = {each.name for each in result.metrics if each.better}
     # Two models always agree on what follows from the truth alone.
     rows = [
@@ -133,7 +168,10 @@ def comparisons(write: Writer) -> Iterator[Grid]:
     rank = {name: at for at, name in enumerate(best_first(result))}
     models = sorted((x for x in rows if not x.model), key=lambda x: sorted((rank[x.a], rank[x.b])))
     slices = [] if brief and len(rank) > 1 else [row for row in rows if row.model]
-    for section, own in (("Comparisons", models), ("Between slices", slices)):
+    for section, own in (
+        ("Comparisons" + " on the test data" * bool(result.test), models),
+        ("Between slices", slices),
+    ):
         pairs = list(dict.fromkeys(map(_pair, own)))
         if len(pairs) == 1:
             yield _of_one_pair(write, section, own)

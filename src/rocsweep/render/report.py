@@ -18,7 +18,7 @@ from rocsweep.metrics.titles import title_of
 from rocsweep.render import layout, methods, references, saving
 from rocsweep.render.grids import Grid, View, Writer, visible
 from rocsweep.results.result import Result
-from rocsweep.results.table import THRESHOLD, Part
+from rocsweep.results.table import OUT_OF_BAG, TEST, THRESHOLD, Part
 
 _TITLES: dict[Task, str] = {
     "binary": "Classifier",
@@ -92,11 +92,18 @@ def _key_numbers(write: Writer, leader: str) -> dict[str, object]:
     """Of a threshold, those that new data will give."""
     result = write.result
     own = result.estimates.of_models(leader).per_class(False)
-    rows = own.about(Part.OUT_OF_BAG) or own.about(Part.ALL)
+    rows = (
+        own.measured.of_groups(TEST)
+        if result.test
+        else own.about(Part.OUT_OF_BAG).of_groups(OUT_OF_BAG)
+    )
+    rows = rows or own.about(Part.ALL)
     defined = [row for row in rows if not isnan(row.value) and row.metric != THRESHOLD]
     defined.sort(key=lambda row: row.metric != result.headline)
     about = f" of {leader}" if len(result.models) > 1 else ""
-    if result.rule is not None:
+    if result.test is not None and rows.groups:
+        about += " on the test data"
+    elif result.rule is not None and result.summaries[leader].decides:
         about += (
             " to expect on new data (out-of-bag)"
             if rows.groups

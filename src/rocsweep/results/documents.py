@@ -73,9 +73,11 @@ def input_record(result: "Result") -> Record:
     found = _ranking_input(read) if isinstance(read, RankingInput) else _classifier_input(read)
     if result.rule is not None:
         found["rule"] = str(result.rule)
+    if result.test is not None:
+        found["test"] = _classifier_input(result.test.description)
     found |= {"models": result.models, "baseline": result.baseline}
     if isinstance(read, ClassifierInput):
-        thresholds = {name: each.threshold for name, each in result.summaries.items()}
+        thresholds = dict.fromkeys(result.models) | result.thresholds
         found |= {
             "reading": result.reading,
             "invalid": dict(read.invalid),
@@ -188,6 +190,8 @@ def document(result: "Result") -> Record:
     tables = result.confusions
     if tables and all(len(table.classes) <= _MOST_CLASSES for table in tables.values()):
         found["confusion"] = {name: table.matrix.tolist() for name, table in tables.items()}
+    if result.banded:
+        found["bands"] = {x: [plain(y.record()) for y in result.bands_of(x)] for x in result.banded}
     if result.gate is not None:
         checks = [plain(asdict(check)) for check in result.gate.checks]
         found["gate"] = {

@@ -6,12 +6,13 @@ from math import nan
 from typing import Any, Self, SupportsFloat
 
 from rocsweep.core.errors import listing, nearest
-from rocsweep.core.types import Label
+from rocsweep.core.types import Label, Numbers
 from rocsweep.metrics import CATALOGUES
 from rocsweep.metrics.kinds import Traits
 from rocsweep.metrics.tasks import Task
 from rocsweep.results import wording
 from rocsweep.results.table import EstimateRow, EstimateTable
+from rocsweep.stats.intervals import Interval
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,12 @@ class Estimate:
         return cls(
             row.value, se, low, high, row.method, None if row.note is None else str(row.note)
         )
+
+    @classmethod
+    def within(cls, value: Numbers, limits: Interval) -> Self:
+        se, low, high, method = limits
+        named = None if method is None else str(method)
+        return cls(float(value), float(se), float(low), float(high), named)
 
     def __float__(self) -> float:
         return self.value

@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING, TypeVar
 
 from rocsweep.core.note import Note
 from rocsweep.metrics.kinds import Need
+from rocsweep.results import choices
 from rocsweep.results.standings import Gap, best_first, gaps_of, standing
 from rocsweep.results.statements import (
     AgainstBaseline,
-    ChosenThreshold,
     FellBehind,
     Leaders,
     More,
     TradeOff,
     Verdict,
     Weak,
+    Where,
 )
 from rocsweep.results.table import ComparisonTable, Part
 from rocsweep.samples.description import ClassifierInput
@@ -31,15 +32,21 @@ _MOST = 3  # findings of one kind that get a sentence each
 def ranked(result: "Result") -> list[Note]:
     """The best model, any trade-off, and then what is clearly wrong in some slice or class."""
     of_slices = [*_first_few(fell_behind(result)), *_first_few(weak(result))]
-    return [*_thresholds(result), *_of_models(result), *(of_slices or _two_slices(result))]
+    chosen = result.leaders[:_MOST] if result.rule is not None else []
+    thresholds = [each for model in chosen for each in choices.of_model(result, model)]
+    return [*thresholds, *_on_test_data(result), *(of_slices or _two_slices(result))]
 
 
-def _thresholds(result: "Result") -> list[ChosenThreshold]:
-    read = result.description
-    if result.rule is None or not isinstance(read, ClassifierInput):
-        return []
-    cut = [name for name in result.leaders[:_MOST] if result.summaries[name].threshold is not None]
-    return [ChosenThreshold(x, read.classes[1], result.summaries[x].cut, result.rule) for x in cut]
+def _on_test_data(result: "Result") -> list[Note]:
+    """The best model is picked on the other rows, and then put to the test against its rival."""
+    found = list(_of_models(result))
+    if result.test is None or not found:
+        return found
+    rows = result.differences.about(Part.TEST).of_metrics(result.headline or "")
+    pairs = list(map(set, rivals(result)[:1]))
+    gaps = [gap for gap in gaps_of(result, rows) if {gap.row.a, gap.row.b} in pairs]
+    tested = [Where("On the test data", Verdict(gap)) for gap in gaps]
+    return [*tested, *(Where("Where the thresholds were chosen", each) for each in found[:1])]
 
 
 def leaders(result: "Result") -> list[str]:

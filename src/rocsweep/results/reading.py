@@ -40,6 +40,8 @@ def sentences_on_reading(result: "Result") -> Iterator[str]:
         yield f"Averages leave out the background: {listing(read.background)}."
     yield from _on_rows(result, read)
     yield from _on_cuts(result, read)
+    if result.test is not None and (out := result.test.description.rows.left_out):
+        yield f"Left out of the test data: {listing(f'{n:,} {why}' for why, n in out.items())}."
 
 
 def _on_rules(rules: Rules) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Words what a reader of a result should know beside its findings."""
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -139,11 +140,19 @@ def _on_misleading_values(result: "Result") -> Iterator[str]:
 
 
 def _on_partial_values(result: "Result") -> Iterator[str]:
-    if waiting := [name for name, each in result.summaries.items() if not each.decides]:
+    if waiting := [
+        name for name, each in result.summaries.items() if not (each.decides or each.cuts)
+    ]:
         yield (
             f"No threshold suits the scores of {listing(waiting)} by default. Give `threshold` for "
             "the confusion matrix and its metrics, or let `rocsweep threshold` choose one."
         )
+    read = result.description
+    at_n = [
+        each.name for each in result.metrics if re.match(r"(precision|recall)@\d+(_|$)", each.key)
+    ]
+    if at_n and isinstance(read, ClassifierInput) and "weight" in read.columns:
+        yield f"In {listing(at_n)}, cases are counted by weight: a row of weight 10 is ten."
     averaged: dict[UndefinedClasses, dict[str, None]] = {}
     for row in result.estimates.overall:
         if isinstance(row.note, UndefinedClasses):

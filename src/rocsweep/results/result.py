@@ -11,8 +11,9 @@ from rocsweep.core.note import Note
 from rocsweep.core.types import Label
 from rocsweep.metrics.kinds import Traits
 from rocsweep.results import documents, findings, remarks, wording
+from rocsweep.results.bands import Band
 from rocsweep.results.confusion import Confusion
-from rocsweep.results.estimates import Estimates
+from rocsweep.results.estimates import Estimate, Estimates
 from rocsweep.results.flat import flat
 from rocsweep.results.gate import Gate
 from rocsweep.results.reading import WithFailures, sentences_on_reading
@@ -20,6 +21,7 @@ from rocsweep.results.run_curves import RunCurves
 from rocsweep.results.score_curves import ScoreCurves
 from rocsweep.results.sweep import Sweep
 from rocsweep.results.table import ComparisonTable, EstimateTable
+from rocsweep.results.true_rate import true_rate
 from rocsweep.samples.description import ClassifierInput, Description, GroupRole
 from rocsweep.stats.uncertainty import IntervalOptions
 
@@ -35,17 +37,25 @@ class ModelSummary(NamedTuple):
     has_rows: bool  # False where a source gave only tallies, which cannot be paired
     confusion: Confusion | None
     levels: Sequence[Label] = ()  # of a score that is ordered text, which it numbers from 1
+    cuts: Mapping[str, float] = {}  # several thresholds in place of one
 
     @property
     def cut_at(self) -> str:
         """The threshold, of a model that has one."""
         assert self.threshold is not None
-        named = self.threshold in range(1, len(self.levels) + 1)
-        return str(self.levels[int(self.threshold) - 1]) if named else wording.exact(self.threshold)
+        return wording.score(self.threshold, self.levels)
 
     @property
     def cut(self) -> str:
         return f"{'<=' if self.lower else '>='} {self.cut_at}"
+
+
+class Tested(NamedTuple):
+    """The rows on which thresholds were only measured."""
+
+    description: ClassifierInput
+    summaries: Mapping[str, ModelSummary]
+    bands: Mapping[str, Sequence[Band]]
 
 
 class GroupingSummary(NamedTuple):
@@ -78,6 +88,7 @@ class Result:
     baseline: str | None
     randomised: bool  # differences were tested by flipping their signs
     rule: Note | None  # by which the thresholds were chosen, if they were
+    test: Tested | None
     headline: str | None  # the metric that decides which model is best
     watched: Sequence[str]  # the metrics in which slices were searched for findings
     caveats: Sequence[Note]  # found while measuring
@@ -159,7 +170,7 @@ class Result:
         """The estimates of one slice, fold or query, indexed as the result itself is.
 
         Args:
-            label: The group's name, `"mean"` of the folds, or `"out-of-bag"`.
+            label: The group's name, `"mean"` of the folds, `"out-of-bag"` or `"test"`.
         """
         read, rows = (
             self.description,
@@ -215,6 +226,58 @@ class Result:
             model: Its name, if there are several.
         """
         return documents.frame(self.score_curves.reliability(self.named(model))._asdict())
+
+    def calibration_curve(self, model: str | None = None) -> "pl.DataFrame":
+        """A smooth curve of the rate observed against the probability predicted, with its band.
+
+        Args:
+            model: Its name, if there are several.
+        """
+        return documents.frame(self.score_curves.smooth_calibration(self.named(model))._asdict())
+
+    def bands(self, model: str | None = None) -> "pl.DataFrame":
+        """The counts, share, risk and likelihood ratio between thresholds, or at each rating.
+
+        Args:
+            model: Its name, if there are several.
+        """
+        import polars as pl
+
+        return pl.DataFrame([band.record() for band in self.bands_of(self.named(model))])
+
+    def bands_of(self, model: str) -> Sequence[Band]:
+        """The rows of `bands`, which are those of the test data if there are any.
+
+        Args:
+            model: Its name.
+        """
+        if self.test is not None and model in self.test.bands:
+            return self.test.bands[model]
+        return self.score_curves.bands(model)
+
+    @property
+    def banded(self) -> list[str]:
+        """The models whose bands are shown."""
+        return self.curves.banded if isinstance(self.curves, ScoreCurves) else []
+
+    @property
+    def thresholds(self) -> dict[str, object]:
+        """By model, in the form that `evaluate` takes as `threshold`."""
+        return {
+            name: (dict(x.cuts) if x.decides else list(x.cuts.values())) if x.cuts else x.threshold
+            for name, x in self.summaries.items()
+            if x.cuts or x.threshold is not None
+        }
+
+    def true_rate(self, flagged: int, of: int, model: str | None = None) -> Estimate:
+        """The share of positives among new cases with no labels, corrected for the model's errors.
+
+        Args:
+            flagged: How many of them the model calls positive.
+            of: How many there are.
+            model: Its name, if there are several.
+        """
+        return true_rate(self, self.named(model), flagged, of)
 
     def decision_curve(self, model: str | None = None) -> "pl.DataFrame":
         """At each risk threshold: the net benefit of the model, of treating all, and of none.

@@ -12,6 +12,7 @@ from rocsweep.metrics import BINARY
 from rocsweep.metrics.kinds import Traits
 from rocsweep.metrics.of_costs import PRICE
 from rocsweep.results import calibration, mistakes
+from rocsweep.results.bands import Band, bands_of, levels_of
 from rocsweep.results.deferred import Borrowed, Deferred
 from rocsweep.results.estimates import Estimate
 from rocsweep.results.sweep import Sweep
@@ -74,6 +75,14 @@ class ScoreCurves(Deferred[Sample]):
         self.of_probabilities = self.of_two_classes and not any(
             x.units.marker or x.obstacle(calibration.NEEDS, name) for name, x in two.items()
         )
+        # The models whose bands are shown unasked.
+        self.banded = [
+            name
+            for name, x in two.items()
+            if isinstance(x, BinarySample)
+            and not x.decides
+            and (x.cuts or 2 < len(levels_of(x)) <= x.cases / 5)
+        ]
         self._origins = origins
         super().__init__(Borrowed(samples, _arrays(samples)))
 
@@ -142,9 +151,7 @@ class ScoreCurves(Deferred[Sample]):
         def estimate(samples: Mapping[str, Sample]) -> Estimate:
             detail = Detail.ERROR if self._options.interval and label is None else Detail.VALUE
             (found,) = self._two_classes(samples, model, label).estimate([BINARY[name]], detail)
-            se, low, high, method = interval(found, BINARY[name], self._options)
-            named = None if method is None else str(method)
-            return Estimate(float(found.value), float(se), float(low), float(high), named)
+            return Estimate.within(found.value, interval(found, BINARY[name], self._options))
 
         return self._once(("area", model, label, name), estimate)
 
@@ -198,6 +205,26 @@ class ScoreCurves(Deferred[Sample]):
             lambda x: calibration.reliability(self._forecasts(model, x), level),
         )
 
+    def smooth_calibration(self, model: str) -> calibration.Smooth:
+        level = self._options.level
+        return self._once(
+            ("smooth", model), lambda x: calibration.smooth(self._forecasts(model, x), level)
+        )
+
+    def risks(self, model: str) -> Array:
+        return self._once(
+            ("risks", model), lambda x: calibration.risks_held(self._forecasts(model, x))
+        )
+
+    def bands(self, model: str) -> Sequence[Band]:
+        def make(samples: Mapping[str, Sample]) -> Sequence[Band]:
+            sample = samples[model]
+            if not (isinstance(sample, BinarySample) and sample.has_scores):
+                raise InputError("Bands need the scores of two classes, in memory.")
+            return tuple(bands_of(sample, self._options.level))
+
+        return self._once(("bands", model), make)
+
     def decisions(self, model: str) -> calibration.DecisionCurve:
         return self._once(
             ("decisions", model), lambda x: calibration.decision_curve(self._forecasts(model, x))
@@ -218,7 +245,11 @@ class ScoreCurves(Deferred[Sample]):
                 self.costs(model)
             if self.of_probabilities:
                 self.reliability(model)
+                self.smooth_calibration(model)
+                self.risks(model)
                 self.decisions(model)
+            if model in self.banded:
+                self.bands(model)
 
     def _stored(self, made: object) -> object:
         if isinstance(made, list):

@@ -6,7 +6,6 @@ from math import isnan
 
 from rocsweep.core.errors import listing
 from rocsweep.core.note import Note
-from rocsweep.core.types import Label
 from rocsweep.results.standings import Gap
 from rocsweep.results.wording import digits_for, names, number, sentence_p, span
 
@@ -34,14 +33,14 @@ def _at_most(gaps: Sequence[Gap]) -> str:
 
 
 @dataclass(frozen=True)
-class ChosenThreshold(Note):
-    model: str
-    positive: Label
-    cut: str
-    rule: Note
+class Where(Note):
+    """A finding, with the rows that it is about."""
+
+    rows: str
+    finding: Note
 
     def __str__(self) -> str:
-        return f"Predict {self.positive} where {self.model} {self.cut}: {self.rule}."
+        return f"{self.rows}: {self.finding}"
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from rocsweep.stats.multiplicity import holm
 from rocsweep.stats.statistic import Undefined
 
 THRESHOLD = "threshold"  # in place of a metric, on the row of a threshold that was chosen
+OUT_OF_BAG, TEST = "out-of-bag", "test"  # groups, or the ends of their names
 REST = "(rest)"  # what a slice or a class is compared with
 
 
@@ -28,7 +29,10 @@ class Part(Enum):
     FOLD = auto()
     MEAN_OF_FOLDS = auto()
     QUERY = auto()
+    CUT = auto()  # all of them, at one of several thresholds
+    TEST = auto()
     OUT_OF_BAG = auto()
+    SLICE_OUT_OF_BAG = auto()
     CLASS = auto()
 
 
@@ -38,6 +42,11 @@ class Place(NamedTuple):
     position: Numbers = 0
     part: Part = Part.ALL
     group: str | Array | None = None
+
+
+def group_name(*parts: object) -> str:
+    """Such as "rule-in, test"."""
+    return ", ".join(str(each) for each in parts if each is not None)
 
 
 class EstimateRow(NamedTuple):

@@ -30,6 +30,11 @@ def exact(value: float) -> str:
     return repr(value).removesuffix(".0")
 
 
+def score(value: float, levels: Sequence[object]) -> str:
+    """Exactly, or as the level that it numbers."""
+    return str(levels[int(value) - 1]) if value in range(1, len(levels) + 1) else exact(value)
+
+
 def span(low: float | None, high: float | None, digits: int = 3) -> str:
     return "" if low is None or high is None else f"{number(low, digits)} to {number(high, digits)}"
 

@@ -9,6 +9,7 @@ import numpy as np
 from rocsweep.core.blocks import Blocks, column, flags
 from rocsweep.core.counts import Counts, cells, tabulate, tally
 from rocsweep.core.design import SamplingDesign
+from rocsweep.core.errors import InputError, listing
 from rocsweep.core.lazy import cached_property
 from rocsweep.core.ordering import pick
 from rocsweep.core.probability import sigmoid
@@ -17,7 +18,8 @@ from rocsweep.core.types import Array
 from rocsweep.metrics import Metric
 from rocsweep.metrics.averages import Average, Forecasts, mean
 from rocsweep.metrics.kinds import CountMetric, FittedMetric, MeanMetric, Need, Rows, SweepMetric
-from rocsweep.samples.sample import Answers, Detail, RowColumns, RowSample, lacks_columns
+from rocsweep.samples.dataset import Grouping
+from rocsweep.samples.sample import Answers, Cuts, Detail, RowColumns, RowSample, lacks_columns
 from rocsweep.samples.two_classes import TwoClassSample
 from rocsweep.stats.clusters import clustered
 from rocsweep.stats.means import mean_error
@@ -37,6 +39,7 @@ class BinaryColumns(RowColumns):
 class BinarySample(TwoClassSample, RowSample):
     rows: BinaryColumns
     design: SamplingDesign = field(default_factory=SamplingDesign)
+    cuts: Cuts = ()
 
     @property
     def strata(self) -> Array:
@@ -64,9 +67,29 @@ class BinarySample(TwoClassSample, RowSample):
 
     def at(self, threshold: float) -> Self:
         """The model with another threshold, and the same sweep."""
-        moved = replace(self, threshold=threshold, cut_by_default=False)
+        moved = replace(self, threshold=threshold, cut_by_default=False, cuts=())
         vars(moved)["blocks"] = self.blocks
         return moved
+
+    def turned(self, threshold: float) -> float:
+        """From the user's scale to that of the scores held, or back."""
+        return 0 - threshold if self.lower else threshold
+
+    def banded(self, cuts: Mapping[str, float]) -> Self:
+        """The model with no one threshold, but bands between several."""
+        return replace(self, threshold=None, cuts=tuple(cuts.items()))
+
+    def at_each(self, cuts: Mapping[str, float], slices: Grouping) -> Self:
+        """The model with a threshold for each slice."""
+        if lacking := [label for label in slices.labels if label not in cuts]:
+            raise InputError(
+                f"There is no threshold for {slices.name} {listing(map(repr, lacking), 5)}, only "
+                f"for {listing(map(repr, cuts), 5)}. Leave out those rows, or give them one."
+            )
+        own, values = [self.turned(cuts[label]) for label in slices.labels], self.scores.values
+        held = np.array(own, values.dtype if values.dtype.kind == "f" else None)
+        moved = replace(self, threshold=None, cut_by_default=False, cuts=tuple(cuts.items()))
+        return moved.predicting(values >= held[slices.codes])
 
     def predicting(self, flagged: Array) -> Self:
         """The model with these hard predictions."""
@@ -158,7 +181,8 @@ class BinarySample(TwoClassSample, RowSample):
         return Answers(truth != flagged, np.abs(scores.values - float(self.threshold)), describe)
 
     def is_copy_of(self, other: Self) -> bool:
-        if not (self.has_scores and other.has_scores) or self.threshold != other.threshold:
+        same_cuts = (self.threshold, self.cuts) == (other.threshold, other.cuts)
+        if not (self.has_scores and other.has_scores and same_cuts):
             return False
         return np.array_equal(self.scores.values, other.scores.values)
 

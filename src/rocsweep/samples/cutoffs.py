@@ -1,7 +1,7 @@
-"""Chooses a threshold, and estimates how it will do on new data."""
+"""Chooses a threshold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil, log
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -9,18 +9,14 @@ import numpy as np
 
 from rocsweep.core.blocks import Blocks, Steps, column
 from rocsweep.core.counts import Counts
-from rocsweep.core.design import SamplingDesign
 from rocsweep.core.errors import InputError
 from rocsweep.core.types import Array, Numbers
-from rocsweep.metrics import Metric
 from rocsweep.metrics.kinds import CountMetric, MeanMetric
 from rocsweep.metrics.reductions import SLACK
 from rocsweep.samples.binary import BinarySample
-from rocsweep.samples.resampling import condensed, distinct, resample
-from rocsweep.samples.sample import Detail
-from rocsweep.stats.uncertainty import IntervalOptions
 
 Side: TypeAlias = Literal[1, -1]  # upwards or downwards
+_FEW_BEYOND = 20
 
 
 class Constraint(NamedTuple):
@@ -125,7 +121,7 @@ def choose(sample: BinarySample, goal: Goal) -> Choice:
     return Choice(scores[_optima(merit, tp, fp)], bool(of_none > merit.max() + 1e-13))
 
 
-def _choose_in_each(batch: BinarySample, goal: Goal) -> tuple[Array, Array]:
+def choose_in_each(batch: BinarySample, goal: Goal) -> tuple[Array, Array]:
     """For each replicate, the position of its best step, and whether it meets the constraints."""
     blocks = _steps(batch, batch.weighed.mass).map(lambda s: s)
     sums: Sequence[Numbers] = [0] * len(blocks)
@@ -141,60 +137,6 @@ def _choose_in_each(batch: BinarySample, goal: Goal) -> tuple[Array, Array]:
     # A step that was not drawn repeats the one above it, whose score is the one observed.
     observed = (reached < np.take_along_axis(reached, best, -1)).sum(-1)
     return observed, np.take_along_axis(merit, best, -1)[:, 0] > -np.inf
-
-
-class OutOfBag(NamedTuple):
-    thresholds: Array  # chosen on each replicate
-    values: list[Array]  # each metric on each replicate, at the threshold chosen there
-    pooled: list[Numbers]  # each metric on all the rows that they left out
-
-
-class _Batch(NamedTuple):
-    thresholds: Array
-    values: list[Array]
-    left: Array  # for each row, how much of it was left out, over all the batch's replicates
-    flagged: Array  # and how much of that was flagged
-
-
-@np.errstate(all="ignore")
-def out_of_bag(
-    sample: BinarySample, goal: Goal, metrics: Sequence[Metric], options: IntervalOptions
-) -> OutOfBag:
-    """Choose on each bootstrap replicate, and measure on the rows that it did not draw."""
-    everything = [goal.metric, *metrics]
-    sample = condensed(sample, everything, around=sample.tables.counts.flagged)
-    (sample,) = distinct([sample], everything)
-    count = sample.design.count
-    assert count is not None
-    steps = np.concatenate([part.scores for part in sample.scores.ordering.ranges])
-    # The chance that one draw of a merged row misses a given one of its cases.
-    missed = 1 - 1 / count if sample.design.cluster is None else np.zeros(len(count))
-
-    def replicate(design: SamplingDesign) -> _Batch:
-        assert design.count is not None
-        at, possible = _choose_in_each(sample.under(design), goal)
-        left = count * missed**design.count * possible[:, None]
-        flagged = sample.scores.values >= steps[at, None]
-        apparent = sample.predicting(flagged).under(design).estimate(metrics, Detail.VALUE)
-        values = [np.where(possible, each.value, np.nan) for each in apparent]
-        return _Batch(
-            np.where(possible, steps[at], np.nan), values, left.sum(0), (left * flagged).sum(0)
-        )
-
-    batches = resample(sample, everything, options, replicate)
-    left = np.sum([batch.left for batch in batches], axis=0)
-    # Each row counts as flagged in the share of its absences in which it was.
-    share = np.nan_to_num(np.sum([batch.flagged for batch in batches], axis=0) / left)
-    twice = sample.take(np.tile(np.arange(len(count)), 2))
-    mass = np.concatenate([count * share, count * (1 - share)]) * np.tile(left > 0, 2)
-    pooled = twice.predicting(np.arange(len(mass)) < len(count)).under(
-        replace(twice.design, count=mass)
-    )
-    return OutOfBag(
-        np.concatenate([batch.thresholds for batch in batches]),
-        [np.concatenate([batch.values[at] for batch in batches]) for at in range(len(metrics))],
-        [each.value for each in pooled.estimate(metrics, Detail.VALUE)],
-    )
 
 
 def assured(constraint: Constraint, table: Counts, confidence: float) -> Constraint:
@@ -220,3 +162,23 @@ def assured(constraint: Constraint, table: Counts, confidence: float) -> Constra
             "needed."
         )
     return constraint._replace(value=1 - allowed / n if side > 0 else allowed / n)
+
+
+def order_limits(sample: BinarySample, goal: Goal, level: float) -> list[float]:
+    """The order statistics between which a threshold for one class's rate lies.
+
+    They matter where few cases are beyond it, since no replicate reaches past the last of those.
+    """
+    floors = [each for each in goal.constraints if each.can_be_assured]
+    if len(floors) != 1 or goal.metric.rate_among is None or sample.design.mass is not None:
+        return []
+    metric, side, value = floors[0]
+    error, positives = 1 - value if side > 0 else value, metric.rate_among == "positives"
+    own = sample.scores.values[sample.rows.truth == positives]
+    if not 0 < len(own) * error < _FEW_BEYOND or error >= 1:
+        return []
+    from scipy.special import bdtr
+
+    below = bdtr(np.arange(len(own) + 1), len(own), error if positives else 1 - error)
+    ranks = below.searchsorted([(1 - level) / 2, (1 + level) / 2]) + np.array([0, 1])
+    return list(np.concatenate([[-np.inf], np.sort(own), [np.inf]])[ranks])

@@ -1,6 +1,6 @@
 """A sample in which each row has any set of labels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,11 +8,12 @@ import numpy as np
 
 from rocsweep.core.blocks import flags
 from rocsweep.core.counts import Counts, tabulate
+from rocsweep.core.errors import InputError, listing
 from rocsweep.core.lazy import cached_property
 from rocsweep.core.ordering import by_class
 from rocsweep.core.types import Array, Numbers
 from rocsweep.samples.one_vs_rest import OneVsRest
-from rocsweep.samples.sample import Answers
+from rocsweep.samples.sample import Answers, Cuts
 from rocsweep.stats.tables import Tables
 from rocsweep.stats.variance import unclustered_variance
 
@@ -22,6 +23,7 @@ class LabelSample(OneVsRest):
     """The truth and any hard predictions hold an indicator for each label."""
 
     threshold: float | None = None
+    cuts: Cuts = ()
 
     @property
     def strata(self) -> Array:
@@ -40,6 +42,19 @@ class LabelSample(OneVsRest):
         if self.rows.scores is None or self.threshold is None:
             return self.rows.predicted
         return flags(self.rows.scores, self.threshold)
+
+    def at_each(self, cuts: Mapping[str, float]) -> Self:
+        """The model with a threshold for each label."""
+        labels, scores = list(map(str, self.classes)), self.rows.scores
+        assert scores is not None
+        if odd := sorted(set(labels) ^ set(cuts)):
+            raise InputError(
+                f"The thresholds and the labels differ in {listing(map(repr, odd), 5)}. Give one "
+                f"threshold for each of {listing(labels, 8)}."
+            )
+        said = np.stack([flags(scores[..., k], cuts[x]) for k, x in enumerate(labels)], axis=-1)
+        rows = replace(self.rows, predicted=said)
+        return replace(self, rows=rows, threshold=None, cuts=tuple(cuts.items()))
 
     def cases_by_class(self) -> Numbers:
         if self.rows.known is None:
@@ -66,7 +81,8 @@ class LabelSample(OneVsRest):
                 self, rows=replace(rows, predicted=np.where(cells, ~rows.truth, rows.predicted))
             )
         worst = np.where(cells, np.where(rows.truth, -np.inf, np.inf), rows.scores)
-        return replace(self, rows=replace(rows, scores=worst))
+        said = None if rows.predicted is None else np.where(cells, ~rows.truth, rows.predicted)
+        return replace(self, rows=replace(rows, scores=worst, predicted=said))
 
     def answers(self) -> Answers | None:
         truth, said, scores, known = (

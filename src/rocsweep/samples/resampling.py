@@ -9,7 +9,7 @@ import numpy as np
 from rocsweep.core.counts import tally
 from rocsweep.core.design import SamplingDesign
 from rocsweep.core.scores import Scores
-from rocsweep.core.thinning import spread, thin
+from rocsweep.core.thinning import ThinnedSteps, spread, thin
 from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics import Metric
 from rocsweep.metrics.kinds import CountMetric, PointMetric, SweepMetric
@@ -45,31 +45,46 @@ def distinct(samples: Sequence[AnyRowSample], metrics: Sequence[Metric]) -> list
     return [sample.take(rows).under(merged) for sample in samples]
 
 
-def condensed(
-    sample: BinarySample, metrics: Sequence[Metric], around: Numbers | None = None
-) -> BinarySample:
-    """A large sample as a few hundred merged steps, if the metrics see no more than its sweep.
-
-    The steps are finest where metrics are read, and `around` a rank.
-    """
-    design, blocks = sample.design, sample.blocks
-    plain = design.weight is None and design.cluster is None and sample.prevalence is None
+def is_mergeable(sample: BinarySample, metrics: Sequence[Metric]) -> bool:
+    """Whether it is large, and the metrics see no more than its sweep."""
     of_sweep = all(isinstance(metric, CountMetric | SweepMetric) for metric in metrics)
-    if blocks is None or not (plain and of_sweep) or len(sample.strata) <= _EXACT_ROWS:
-        return sample
+    return of_sweep and sample.has_scores and len(sample.strata) > _EXACT_ROWS
+
+
+def merged_steps(
+    sample: BinarySample, metrics: Sequence[Metric], around: Numbers | None
+) -> ThinnedSteps:
+    """A few hundred steps, which are finest where metrics are read, and `around` a rank."""
+    blocks = sample.blocks
+    assert blocks is not None
     points = [metric.formula() for metric in metrics if isinstance(metric, PointMetric)]
     cuts = (
         [found.table.flagged for found in reduce(blocks, points) if found.table] if points else []
     )
     cuts += [] if around is None else [around]
     cases = float(blocks.totals.cases)
-    reach = 1.03 ** np.arange(np.log(cases) / np.log(1.03))
+    reach = 1.03 ** np.arange(np.log(cases) / np.log(1.03)) * (blocks.totals.mass / cases)
     ranks = np.add.outer(np.array(cuts), np.concatenate([-reach, [0], reach])).ravel()
-    steps = thin(blocks, spread(28, 1 / cases), ranks, sample.threshold)
-    count = np.diff([steps.tp, steps.fp], prepend=0).ravel()  # a row for each class at each step
-    truth = np.arange(len(count)) < len(steps.scores)
-    rows = BinaryColumns(truth, scores=Scores(np.tile(steps.scores, 2)))
-    return replace(sample, rows=rows, design=SamplingDesign(count=count))
+    return thin(blocks, spread(28, 1 / cases), ranks, sample.threshold)
+
+
+def rows_of(steps: ThinnedSteps) -> BinaryColumns:
+    """A row for the positives at each step, and then one for the negatives."""
+    truth = np.arange(2 * len(steps.scores)) < len(steps.scores)
+    return BinaryColumns(truth, scores=Scores(np.tile(steps.scores, 2)))
+
+
+def condensed(
+    sample: BinarySample, metrics: Sequence[Metric], around: Numbers | None = None
+) -> BinarySample:
+    """A large sample of independent, equal rows as merged steps; any other as it is."""
+    if sample.weighed.weight is not None or sample.design.cluster is not None:
+        return sample
+    if not is_mergeable(sample, metrics):
+        return sample
+    steps = merged_steps(sample, metrics, around)
+    count = np.diff([steps.tp, steps.fp], prepend=0).ravel()
+    return replace(sample, rows=rows_of(steps), design=SamplingDesign(count=count))
 
 
 def resample(

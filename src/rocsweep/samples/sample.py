@@ -18,6 +18,8 @@ from rocsweep.metrics import Metric
 from rocsweep.metrics.kinds import Need, columns_needed
 from rocsweep.stats.statistic import Statistic
 
+Cuts: TypeAlias = tuple[tuple[str, float], ...]
+
 
 class Detail(Enum):
     """How much is wanted of a statistic."""
@@ -47,6 +49,10 @@ class Answers(NamedTuple):
 
 class Sample(ABC):
     """One model's outputs with the truth. A leading axis makes it a batch of samples."""
+
+    # Several thresholds in place of one, by name, on the user's scale: those of its slices or
+    # labels if it `decides`, and otherwise those between its bands.
+    cuts: Cuts = ()
 
     @property
     @abstractmethod

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from rocsweep.core.errors import InputError, listing, nearest
 from rocsweep.metrics.kinds import Need
 from rocsweep.render import saving
-from rocsweep.render.figures import estimates, searches, sweeps
+from rocsweep.render.figures import estimates, risks, searches, sweeps
 from rocsweep.render.figures.style import foremost
 from rocsweep.results import findings
 from rocsweep.results.curve import Curve
@@ -54,7 +54,8 @@ def kinds(result: Result) -> dict[str, Callable[..., str]]:
             sweeps.det,
             sweeps.gain,
         ]
-        found += [sweeps.reliability, sweeps.decision] if curves.of_probabilities else []
+        found += [risks.reliability, risks.decision] if curves.of_probabilities else []
+        found += [risks.bands] if curves.banded else []
     elif curves.of_each_class:
         found += [sweeps.roc, sweeps.pr]
     if len(result.confusions) == len(result.models):
@@ -113,6 +114,7 @@ def drawings(result: Result) -> Iterator[Drawing]:
 def featured(result: Result) -> list[Drawing]:
     """The few figures that bear on the findings, most important first."""
     task, known, wanted = result.description.task, kinds(result), []
+    wanted += ["bands", *["gain"] * (result.preset == "gains")]
     if result.rule is not None:
         wanted += ["thresholds", "roc"]
     wanted += ["trend"]
@@ -122,7 +124,7 @@ def featured(result: Result) -> list[Drawing]:
         )
     headline = result.traits(result.headline or "")
     if headline is not None and Need.PROBABILITIES in headline.needs:
-        wanted += ["reliability"]
+        wanted += ["reliability", "decision"]
     by_task = {
         "binary": [
             "pr" if headline and headline.key == "average_precision" else "roc",

@@ -226,36 +226,3 @@ def distributions(result: Result, ax: Axes, models: list[str]) -> str:
     return caption(
         "The scores of each class. The less they overlap, the better any threshold can do.", axis
     )
-
-
-def reliability(result: Result, ax: Axes, models: list[str]) -> str:
-    ax.plot([0, 1], [0, 1], **REFERENCE)
-    for name in (shown := foremost(result, models, _MOST_BANDS)):
-        x, y, low, high, n = result.score_curves.reliability(name)
-        colour = look(result, name)["color"]
-        ax.vlines(x, low, high, color=colour, alpha=0.3, linewidth=1)
-        ax.scatter(
-            x, y, 10 + 70 * np.sqrt(n / n.max()), colour, label=named(result, name), zorder=3
-        )
-    unit_square(ax)
-    finish(ax, "Predicted probability", "Observed share of positives")
-    return caption(
-        "Observed against predicted rates, with intervals. Larger dots hold more cases, and the "
-        "dashed diagonal is perfect.",
-        on_models(shown, models),
-    )
-
-
-def decision(result: Result, ax: Axes, models: list[str]) -> str:
-    for name in (shown := foremost(result, models)):
-        curve = result.score_curves.decisions(name)
-        ax.plot(curve.threshold, curve.net_benefit, label=named(result, name), **look(result, name))
-    ax.plot(curve.threshold, curve.treat_all, label="treat all", **REFERENCE)
-    ax.axhline(0, color="black", linewidth=0.9, label="treat none")
-    unit_square(ax)
-    ax.set_ylim(-0.2 * _prevalence(result), 1.08 * _prevalence(result))
-    finish(ax, "Risk at which you would act", "Net benefit")
-    return caption(
-        "Net benefit. A model helps at the risks where it is above both treating all and none.",
-        on_models(shown, models),
-    )

@@ -1,6 +1,8 @@
 """Thresholds and reports."""
 
 import tempfile
+import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +31,8 @@ figure.savefig(sys.argv[2])"""
 
 
 def run():
+    for size in (50_000, 10**6):
+        _designs(size)
     truth, p, logits = sample(10**7)
 
     def peer():
@@ -75,3 +79,32 @@ def run():
         ):
             size = page.stat().st_size / 1e6
             row("Its size", f"{size:.2f} MB", "", "", "under 3 MB", size < 3)
+
+
+def _designs(size):
+    """The default replicates with each kind of design, against plain rows."""
+    truth, p, _ = sample(size)
+    random = np.random.default_rng(2)
+    amounts = random.lognormal(size=size)
+    designs = {
+        "weights": {"weight": amounts},
+        "a cost column": {"fp_cost": 1, "fn_cost": amounts},
+        "a prevalence": {"prevalence": 0.01},
+        "clusters": {"cluster": random.integers(size // 10, size=size)},
+    }
+    for name, design in designs.items():
+        if wanted(work := f"`threshold` with {name}, {size:,} rows"):
+            calls = [partial(rs.threshold, truth=truth, score=p, **x) for x in (design, {})]
+            (ours, plain), _ = timed(calls, rounds=3)
+            tracemalloc.start()
+            calls[0]()
+            peak, most = tracemalloc.get_traced_memory()[1] / 1e6, 10 if name == "clusters" else 3
+            tracemalloc.stop()
+            row(
+                work,
+                f"{duration(ours)}, {peak:.0f} MB",
+                f"plain {duration(plain)}",
+                f"{ours / plain:.1f}",
+                f"at most {most}; 500 MB",
+                ours <= most * plain and peak < 500,
+            )

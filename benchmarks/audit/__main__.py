@@ -13,10 +13,15 @@ from multiprocessing import get_context
 import numpy as np
 import polars as pl
 
-from benchmarks.audit import many_classes, one_by_one, two_classes
+from benchmarks.audit import decisions, many_classes, one_by_one, two_classes
 
 # Designs come in pairs. The methods were fixed on the first of each, before the second was run.
-DESIGNS = [*two_classes.designs(), *many_classes.designs(), *one_by_one.designs()]
+DESIGNS = [
+    *two_classes.designs(),
+    *many_classes.designs(),
+    *one_by_one.designs(),
+    *decisions.designs(),
+]
 HALVES = {"tuning": DESIGNS[::2], "held-out": DESIGNS[1::2], "both": DESIGNS}
 _KINDS = {
     "interval": "Cover",

@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.audit.batches import rows_of, true_values
 
 HARD = "accuracy balanced_accuracy f1_macro f1_weighted precision_macro mcc kappa_quadratic"
-SCORED = "auc_macro average_precision_macro log_loss"
+SCORED = "auc_macro average_precision_macro log_loss ece"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from benchmarks.audit.batches import rows_of, true_values
 OF_COUNTS = "accuracy sensitivity specificity precision f1 mcc youden lr_positive net_benefit@0.2"
 OF_SCORES = """auc average_precision auc@fpr=0.2 recall@fpr=0.01 recall@fpr=0.1
 specificity@sensitivity=0.9 precision@recall=0.8 eer ks r_precision
-brier log_loss ece calibration_slope calibration_intercept"""
+brier log_loss ece calibration_slope calibration_intercept oe_ratio normalized_entropy
+precision@10% recall@10% lift@10%"""
 RESAMPLED = "auc average_precision precision f1 recall@fpr=0.1 brier ece"
 _GRID = (np.arange(100_000) + 0.5) / 100_000
 

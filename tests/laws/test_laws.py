@@ -31,7 +31,7 @@ def test_an_increasing_transform_of_the_scores_changes_nothing(data):
     truth, score = data
     ranked = names("counts", "scores")
     moved = everything(truth, np.exp(9 * score) - 50, ranked, threshold=np.exp(4.5) - 50)
-    assert moved == close(everything(truth, score, ranked))
+    assert moved == close(everything(truth, score, ranked, threshold=0.5))
 
 
 @given(rows())
@@ -39,7 +39,7 @@ def test_lower_undoes_negated_scores(data):
     truth, score = data
     ranked = names("counts", "scores")
     assert everything(truth, -score, ranked, lower=True, threshold=-0.5) == close(
-        everything(truth, score, ranked)
+        everything(truth, score, ranked, threshold=0.5)
     )
 
 
@@ -56,7 +56,9 @@ def test_counts_equal_repeated_rows(data, seed):
 def test_rescaling_weights_changes_no_rate_or_interval(data, seed, factor):
     truth, score = data
     weight = np.random.default_rng(seed).integers(1, 9, len(truth)) / 4
-    rates = [name for name in ALL if name not in ("tp", "fp", "fn", "tn")]
+    rates = [
+        name for name in ALL if name not in ("tp", "fp", "fn", "tn", "precision@10", "recall@10")
+    ]
     assert everything(truth, score, rates, weight=weight * factor) == close(
         everything(truth, score, rates, weight=weight), 1e-7
     )

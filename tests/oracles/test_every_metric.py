@@ -28,6 +28,11 @@ OF_SCORES = {
     "eer": lambda: np.interp(1, FPR + TPR, FPR),
     "precision@10": lambda: BEST_FIRST[:10].mean(),
     "recall@10": lambda: BEST_FIRST[:10].sum() / Y.sum(),
+    "precision@10%": lambda: BEST_FIRST[:20].mean(),
+    "recall@10%": lambda: BEST_FIRST[:20].sum() / Y.sum(),
+    "lift@10%": lambda: BEST_FIRST[:20].mean() / Y.mean(),
+    "oe_ratio": lambda: Y.sum() / P.sum(),
+    "normalized_entropy": lambda: 1 - sk.d2_log_loss_score(Y, P),
     "r_precision": lambda: BEST_FIRST[: Y.sum()].mean(),
     "recall@fpr=0.01": lambda: TPR[FPR <= 0.01].max(),
     "sensitivity@specificity=0.9": lambda: TPR[FPR <= 0.1].max(),
@@ -49,7 +54,7 @@ def test_a_metric_of_scores_has_its_oracles_value(name):
 RANDOM = np.random.default_rng(0)
 K = RANDOM.choice(6, 300, p=[0.1, 0.1, 0.1, 0.2, 0.2, 0.3])
 MATRIX = special.softmax(RANDOM.normal(size=(300, 6)) + 1.5 * np.eye(6)[K], axis=1)
-SAID = MATRIX.argmax(1)
+SAID, TOP = MATRIX.argmax(1), MATRIX.max(1)
 
 OF_CLASSES = {
     "accuracy": lambda: sk.accuracy_score(K, SAID),
@@ -62,6 +67,7 @@ OF_CLASSES = {
     "accuracy@5": lambda: sk.top_k_accuracy_score(K, MATRIX, k=5),
     "log_loss": lambda: sk.log_loss(K, MATRIX),
     "brier": lambda: sk.brier_score_loss(K, MATRIX),
+    "ece": lambda: abs(np.bincount((TOP * 10).astype(int), (SAID == K) - TOP)).sum() / 300,
     "auc_ovo": lambda: sk.roc_auc_score(K, MATRIX, multi_class="ovo"),
     "auc_ovo_weighted": lambda: sk.roc_auc_score(K, MATRIX, multi_class="ovo", average="weighted"),
 }

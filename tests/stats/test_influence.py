@@ -62,7 +62,7 @@ def agree(influence, jackknife, tolerance=1e-4):
 )
 def test_the_influence_on_a_two_class_metric_is_the_jackknifes(name, design):
     truth, score = sample(90, digits=2)
-    weight = RANDOM.random(90) + 0.5 if design == "weighted" else None
+    weight = np.random.default_rng(1).random(90) + 0.5 if design == "weighted" else None
     prevalence = 0.1 if design == "restated" else None
     model = BinarySample(
         BinaryColumns(truth, scores=Scores(score)),
@@ -84,7 +84,7 @@ def test_the_influence_at_a_moving_threshold_is_the_jackknifes(name):
     size, left = 40_000, 400
     quantiles = ndtri((np.arange(size) + 0.5) / size)
     truth, score = np.arange(2 * size) < size, np.append(quantiles + 1.2, quantiles)
-    metric = BINARY[name.replace("@10", "@20000").replace("0.01", "0.2")]
+    metric = BINARY[name.replace("@10%", "@25%").replace("@10", "@20000").replace("0.01", "0.2")]
     model = BinarySample(BinaryColumns(truth, scores=Scores(score)))
     (found,) = model.estimate([metric], Detail.INFLUENCE)
     influence = found.error.influence()

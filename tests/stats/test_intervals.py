@@ -95,7 +95,10 @@ def test_every_standard_error_agrees_with_the_bootstraps(design):
         if design == "cluster"
         else np.arange(3000)
     )
-    metrics = [name.replace("@10", "@300").replace("0.01", "0.2") for name in names()]
+    metrics = [
+        name.replace("@10%", "@20%").replace("@10", "@300").replace("0.01", "0.2")
+        for name in names()
+    ]
     data = {"truth": truth, "score": {"a": score, "b": other}, "metrics": metrics}
     data["weight"] = random.random(3000) + 0.1 if design == "weight" else None
     usual = rs.evaluate(**data, cluster=cluster if design == "cluster" else None)

@@ -14,6 +14,7 @@ from rocsweep.core.types import Numbers
 from rocsweep.metrics import Metric
 from rocsweep.metrics.kinds import Need, OneVsRestMetric, TwoClassMetric
 from rocsweep.results.table import OUT_OF_BAG, TEST, THRESHOLD, Part, Place, ResultRows, group_name
+from rocsweep.samples.binary import BinarySample
 from rocsweep.samples.cutoffs import order_limits
 from rocsweep.samples.dataset import Dataset
 from rocsweep.samples.multilabel import LabelSample
@@ -23,6 +24,8 @@ from rocsweep.stats.differences import SIDES
 from rocsweep.stats.intervals import NO_INTERVAL, Interval, interval
 from rocsweep.stats.percentiles import moment, quantiles
 from rocsweep.stats.statistic import Statistic, Undefined
+
+_FEW = 50  # cases in a class
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,14 @@ class Rounded(Note):
 
     def __str__(self) -> str:
         return f"rounded here; it is exactly {self.exactly}"
+
+
+def _mirrored(ends: Sequence[float], sample: BinarySample) -> list[float]:
+    """Among few cases, replicates repeat an optimum and reach only one way from it."""
+    assert sample.threshold is not None
+    return list(
+        np.clip(2 * sample.threshold - np.array(ends), sample.scores.low, sample.scores.high)
+    )
 
 
 def _rates(metrics: Sequence[Metric]) -> list[Metric]:
@@ -116,6 +127,8 @@ class Replayed:
                 *quantiles(drawn, (1 + SIDES * level) / 2),
                 *order_limits(sample, cut.goal, level),
             ]
+            if not cut.goal.constraints and min(sample.tables.floats().class_sizes) < _FEW:
+                ends += _mirrored(ends, sample)
             reach = np.array([*map(sample.turned, ends), at], np.float64)
             limits = Interval(
                 np.sqrt(moment(drawn, 2)), np.nanmin(reach), np.nanmax(reach), "percentile"

@@ -98,9 +98,17 @@ def _read(data: object, options: ThresholdOptions, asked: Asked) -> Dataset[Samp
     return _priced(dataset, {**options.fixed_prices, **checked.costs}) if by_row else dataset
 
 
+def _is_named(columns: object) -> bool:
+    if isinstance(columns, Mapping):
+        return all(map(_is_named, columns.values()))
+    several = isinstance(columns, list | tuple)
+    return all(map(_is_named, listed(columns))) if several else isinstance(columns, str)
+
+
 def _read_test(options: ThresholdOptions, asked: Asked, data: Dataset[Sample]) -> Dataset[Sample]:
-    columns = options.parts()[0]
-    if options.data is None or not all(isinstance(x, str) for x in listed(columns.truth)):
+    given = [x for x in vars(options.parts()[0]).values() if x is not None]
+    given += [x for role, x in options.prices.items() if role not in options.fixed_prices]
+    if options.data is None or not all(map(_is_named, given)):
         raise InputError("With `test`, give the rows to choose on as `data`, and columns by name.")
     test = _read(options.test, options, asked)
 

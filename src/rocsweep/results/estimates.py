@@ -38,6 +38,12 @@ class Estimate:
 
     @classmethod
     def within(cls, value: Numbers, limits: Interval) -> Self:
+        """A single value in plain types.
+
+        Args:
+            value: The value.
+            limits: Its interval.
+        """
         se, low, high, method = limits
         named = None if method is None else str(method)
         return cls(float(value), float(se), float(low), float(high), named)

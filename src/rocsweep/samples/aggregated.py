@@ -6,11 +6,12 @@ from math import inf
 
 import numpy as np
 
-from rocsweep.core.blocks import Blocks
+from rocsweep.core.blocks import Blocks, Steps, flags
+from rocsweep.core.counts import Counts
 from rocsweep.core.note import Note
-from rocsweep.core.types import Numbers
+from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics import Metric
-from rocsweep.metrics.kinds import AreaMetric, FittedMetric, MeanMetric, SweepMetric
+from rocsweep.metrics.kinds import AreaMetric, CountMetric, FittedMetric, MeanMetric, SweepMetric
 from rocsweep.metrics.of_counts import NO_ROWS
 from rocsweep.samples.sample import Detail
 from rocsweep.samples.two_classes import TwoClassSample
@@ -49,11 +50,23 @@ class AggregatedSample(TwoClassSample):
         return self.threshold is not None
 
     def obstacle(self, metric: Metric, name: str) -> str | None:
-        if metric.risk is not None and self.threshold_for(metric) != self.stated_threshold:
-            return f"the {self.engine} engine needs `threshold` to be that risk"
         if isinstance(metric, FittedMetric) or (isinstance(metric, MeanMetric) and not self.sums):
             return f"the {self.engine} engine does not support it"
         return super().obstacle(metric, name)
+
+    def _of_table(self, metric: CountMetric, detail: Detail) -> Statistic:
+        own, blocks = self.threshold_for(metric), self.sweep
+        if own is None or own == self.stated_threshold or blocks is None:
+            return self._tabulated(metric, detail)
+
+        def sums(s: Steps) -> Array:
+            flagged, held = flags(s.scores(), own), (s.pos, s.neg, *(s.squares or (s.pos, s.neg)))
+            return np.array([[np.sum(x * side) for x in held] for side in (flagged, ~flagged)])
+
+        (tp, fp, tp2, fp2), (fn, tn, fn2, tn2) = np.sum(blocks.map(sums), axis=0)
+        counts = Counts(tp, fp, fn, tn)
+        squares = Counts(tp2, fp2, fn2, tn2) if self.at_threshold.weighted else counts
+        return replace(self, at_threshold=Tables(counts, squares))._tabulated(metric, detail)
 
     def _of_rows(
         self, metrics: Sequence[MeanMetric | FittedMetric], detail: Detail
@@ -91,6 +104,8 @@ class BinnedSample(AggregatedSample):
     lossy: bool = True
 
     def obstacle(self, metric: Metric, name: str) -> str | None:
+        if metric.risk is not None and self.threshold_for(metric) != self.stated_threshold:
+            return "with `bins` it needs `threshold` to be that risk"
         bounded = isinstance(metric, AreaMetric) and metric.formula().monotone
         if isinstance(metric, SweepMetric) and not bounded:
             return "with `bins` its error is not guaranteed, as that of the AUC is"

@@ -69,6 +69,15 @@ def study():
             sheet.write_row(at + 3 + (at >= 130), 0, row)
 
 
+def validation():
+    """Other patients from the same population as the study's."""
+    random = np.random.default_rng(7)
+    ill = random.random(300) < 0.35
+    marker = np.exp(0.7 * random.normal(size=(2, 300)).sum(0) + 1.7 * ill).round(2)
+    columns = {"Diagnosis": np.where(ill, "Sepsis", "No sepsis"), "Marker": marker}
+    pl.DataFrame(columns).write_csv(HERE / "validation.csv")
+
+
 def fraud():
     """Simulated payments, 1.5% of them fraudulent, scored by three models."""
     random = np.random.default_rng(2)
@@ -151,5 +160,5 @@ def prompts():
 
 
 if __name__ == "__main__":
-    for make in (breast_cancer, wine, study, fraud, payments, search, prompts):
+    for make in (breast_cancer, wine, study, validation, fraud, payments, search, prompts):
         make()

@@ -69,6 +69,19 @@ def test_test_data_that_mean_something_else_are_refused():
         )
 
 
+def test_a_label_to_exclude_need_be_in_only_one_of_the_two():
+    words = [x.with_columns(pl.col("y_a").cast(pl.String)) for x in (DATA, TEST)]
+    unsure = pl.concat([words[0], words[0][:3].with_columns(y_a=pl.lit("unsure"))])
+    for data, test in ((unsure, words[1]), (words[1], unsure)):
+        result = rs.threshold(data, test=test, **ONE, by="site", exclude="unsure", interval=None)
+        assert set(result.table.filter(pl.col("group").is_in(["test", "west, test"]))["n"]) <= {
+            300,
+            100,
+            200,
+            66,
+        }
+
+
 def test_each_slice_and_label_gets_the_threshold_that_it_would_alone():
     def alone(data, **roles):
         return rs.threshold(data, **roles, replicates=100)

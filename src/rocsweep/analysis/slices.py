@@ -81,6 +81,16 @@ def measure_cuts(analysis: Analysis, models: Mapping[str, Sample], place: Place)
     return rows
 
 
+def measure_slices(analysis: Analysis, part: Part, suffix: str) -> ResultRows:
+    """The slices of `by`, with no tests, as groups whose names end in `suffix`."""
+    rows = ResultRows()
+    for grouping, first in _positions(analysis):
+        if grouping.role == "by":
+            named = replace(grouping, labels=[group_name(x, suffix) for x in grouping.labels])
+            rows.extend(_Slicer(analysis, named).measure(first, part, [], None))
+    return rows
+
+
 def measure_for_gate(analysis: Analysis) -> ResultRows:
     """The gate's metrics in each slice, at the level that allows for the number of checks."""
     wanted = [each for each in analysis.requirements if not each.metric.total]

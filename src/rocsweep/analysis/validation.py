@@ -8,7 +8,7 @@ import numpy as np
 from rocsweep.analysis.cutting import Cut, Decision
 from rocsweep.analysis.measure import measure
 from rocsweep.analysis.setup import Analysis
-from rocsweep.analysis.slices import measure_cuts
+from rocsweep.analysis.slices import measure_cuts, measure_slices
 from rocsweep.core.note import Note
 from rocsweep.core.types import Numbers
 from rocsweep.metrics import Metric
@@ -205,4 +205,5 @@ def measure_test(analysis: Analysis, test: Dataset[Sample]) -> ResultRows:
     own, place = replace(analysis, dataset=test, added_by_choice={}), Place(-2, Part.TEST, TEST)
     rows = measure(own, test.models, place, own.pairs)
     rows.extend(measure_cuts(own, test.models, place))
+    rows.extend(measure_slices(own, Part.SLICE_TEST, TEST))
     return rows

@@ -86,7 +86,14 @@ def threshold(options: ThresholdOptions) -> Result:
 def _read(data: object, options: ThresholdOptions, asked: Asked) -> Dataset[Sample]:
     columns, rules, files = options.parts()
     by_row = {role: x for role, x in options.prices.items() if role not in options.fixed_prices}
-    request = Request(columns, rules, costs=by_row, numbers=asked.columns, markers=asked.markers)
+    request = Request(
+        columns,
+        rules,
+        costs=by_row,
+        numbers=asked.columns,
+        markers=asked.markers,
+        partial=options.test is not None,
+    )
     if not request.scored:
         raise InputError(
             "A threshold is chosen on a `score`, `probabilities` or `logits`. Give one."

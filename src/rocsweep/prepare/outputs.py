@@ -61,7 +61,8 @@ def read_outputs(rows: CheckedRows, labels: Labels) -> tuple[Labels, dict[str, M
         else:
             outputs[name] = _scores(name, rows)
     answers = (each for each in outputs.values() if isinstance(each, Answers))
-    check_excluded(labels, rules, [label for each in answers for label in each.excluded])
+    if not rows.request.partial:
+        check_excluded(labels, rules, [label for each in answers for label in each.excluded])
     return labels, outputs
 
 

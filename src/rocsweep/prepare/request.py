@@ -117,6 +117,7 @@ class Request:
     numbers: Sequence[str] = ()  # the columns that metrics read
     per_class: bool = False  # two columns of scores stay two classes, with none positive
     markers: bool = False  # a `score` is a measurement, whatever its range
+    partial: bool = False  # there are other rows too, which may hold the labels to exclude
 
     def __post_init__(self) -> None:
         given, rules = self.columns, self.rules

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from math import isnan
 
 from rocsweep.render.grids import Cell, Grid, Writer, pivot
@@ -9,7 +10,7 @@ from rocsweep.results import wording
 from rocsweep.results.estimates import Estimate
 from rocsweep.results.result import Result
 from rocsweep.results.standings import best_first
-from rocsweep.results.table import OUT_OF_BAG, THRESHOLD, Part
+from rocsweep.results.table import OUT_OF_BAG, TEST, THRESHOLD, Part
 
 
 def _shown(write: Writer, models: list[str]) -> list[str]:
@@ -55,6 +56,9 @@ def gains_metrics(result: Result) -> dict[str, tuple[str, float]]:
 def gains(write: Writer) -> Iterator[Grid]:
     names = gains_metrics(write.result)
     table = write.result.estimates.overall.of_metrics(*names)
+    write = (
+        replace(write, view=replace(write.view, digits=3)) if write.view.digits is None else write
+    )
     for model in _shown(write, table.models):
         rows = sorted(table.of_models(model), key=lambda row: names[row.metric][1])
         cells = ((f"top {names[x.metric][1]:g}%", names[x.metric][0], write.value(x)) for x in rows)
@@ -67,18 +71,21 @@ def thresholds(write: Writer) -> Iterator[Grid]:
     chosen = table.of_metrics(THRESHOLD)
     if not (chosen := chosen.about(Part.SLICE) or chosen.per_class(True)):
         return
-    new = table.about(Part.SLICE_OUT_OF_BAG) or table.about(Part.OUT_OF_BAG).per_class(True)
+    tested = write.result.test is not None
+    parts = (Part.SLICE_TEST, Part.TEST) if tested else (Part.SLICE_OUT_OF_BAG, Part.OUT_OF_BAG)
+    new = table.about(parts[0]) if chosen.groups else table.about(parts[1]).per_class(True)
+    where = "on the test data" if tested else "to expect on new data (out-of-bag)"
     new = new.of_metrics(*new.metrics[: 2 if write.view.brief else None])
     for model in _shown(write, chosen.models):
         headings, rows = pivot(
             (
-                str(x.label or x.group).removesuffix(f", {OUT_OF_BAG}"),
+                str(x.label or x.group).removesuffix(f", {TEST if tested else OUT_OF_BAG}"),
                 write.title(x.metric),
                 write.value(x),
             )
             for x in (*chosen.of_models(model), *new.of_models(model))
         )
         kept = rows[: write.view.most_rows]
-        captions = ["The values are those to expect on new data (out-of-bag)."] * bool(new)
+        captions = [f"The values are those {where}."] * bool(new)
         captions += [f"{len(kept)} of {len(rows):,} are shown."] * (len(kept) < len(rows))
         yield Grid("Thresholds", model, headings, kept, captions)

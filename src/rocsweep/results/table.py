@@ -31,6 +31,7 @@ class Part(Enum):
     QUERY = auto()
     CUT = auto()  # all of them, at one of several thresholds
     TEST = auto()
+    SLICE_TEST = auto()
     OUT_OF_BAG = auto()
     SLICE_OUT_OF_BAG = auto()
     CLASS = auto()

@@ -39,6 +39,8 @@ def test_commands_print_what_is_shown(page, command, elsewhere):
     "page", [page for page in PAGES if blocks(page, "pycon")], ids=lambda page: page.name
 )
 def test_python_examples_print_what_is_shown(page, elsewhere):
+    if ">>> import torch" in page.read_text():
+        pytest.importorskip("torch")
     examples = doctest.DocTestParser().get_doctest(
         "\n".join(blocks(page, "pycon")), {}, page.name, None, 0
     )

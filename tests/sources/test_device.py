@@ -2,6 +2,7 @@
 
 import array_api_strict as strict
 import numpy as np
+import pandas as pd
 import pytest
 from support import close, midpoint_precision, names, plain_midpoint_precision, sample
 
@@ -108,3 +109,13 @@ def test_bfloat16_with_gradients_stays_on_the_device(monkeypatch):
     )
     assert isinstance(sweep.blocks, device.OnDevice)
     assert sweep["auc"] == 0.625
+
+
+def test_truth_and_weights_on_the_host_are_read_as_they_are_there(move):
+    truth, score = sample()
+    weight, index = np.linspace(1, 2, 300), np.arange(300)[::-1]
+    for kind in (list, np.ma.array, lambda values: pd.Series(values, index)):
+        found = rs.auc(kind(truth), move(score), weight=kind(weight))
+        assert found == close(rs.auc(truth, score, weight=weight))
+    with pytest.raises(rs.InputError, match="missing"):
+        rs.auc(np.ma.array(truth, mask=index == 3), move(score))

@@ -1,7 +1,8 @@
 """Evaluates a stream of batches."""
 
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
+from threading import Lock
 from typing import Self
 
 from rocsweep.analysis.choice import Asked, choose
@@ -13,12 +14,18 @@ from rocsweep.core.errors import InputError
 from rocsweep.core.options import method_takes
 from rocsweep.core.types import Label
 from rocsweep.prepare import arrays
+from rocsweep.prepare.request import Columns, LabelRules, Request, listed
 from rocsweep.prepare.thresholds import checked_threshold
+from rocsweep.readers.files import FileOptions
 from rocsweep.results.result import Result
-from rocsweep.sources.engines import dataset_of
+from rocsweep.sources.engines import dataset_of, source_of
+from rocsweep.sources.outputs_stream import OutputsStream
 from rocsweep.sources.sketch import LEAST_BINS, Sketch
+from rocsweep.sources.source import Source
 from rocsweep.sources.stream import Stream
 from rocsweep.stats.uncertainty import IntervalOptions
+
+_MIXED = "Some batches have a `score`, and others another kind of output. Keep to one."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,15 +34,17 @@ class ResultOptions(IntervalOptions, MetricOptions):
 
 
 class Accumulator:
-    """Takes a two-class model's scores batch by batch, and gives the result of all of them.
+    """Takes a model's outputs batch by batch, and gives the result of all of them.
 
-    It is exact, and keeps 9 bytes a row.
+    It is exact. It keeps a copy of scores, and only tallies of hard predictions. Several threads
+    may update it.
 
     Args:
         positive: The positive class. Booleans, 0/1 and -1/+1 need none.
+        classes: All the classes, in order; for a matrix, the class of each column.
         threshold: Predict positive where `score >= threshold`.
-        bins: Keep at most so many bins in place of the rows. Tables stay exact, and each area
-            states the most that it can be off by.
+        bins: For a `score`, keep at most so many bins in place of the rows. Tables stay exact, and
+            each area states the most that it can be off by.
 
     >>> stream = Accumulator()
     >>> stream.update([0, 1], [0.1, 0.4])
@@ -45,44 +54,99 @@ class Accumulator:
     """
 
     def __init__(
-        self, *, positive: Label = None, threshold: float | None = None, bins: int | None = None
+        self,
+        *,
+        positive: Label = None,
+        classes: Sequence[Label] | None = None,
+        threshold: float | None = None,
+        bins: int | None = None,
     ) -> None:
         if bins is not None and not (isinstance(bins, int) and LEAST_BINS <= bins <= 10**8):
             raise InputError(
                 f"`bins` is {bins!r}. Give a whole number from {LEAST_BINS:,} to 100 million."
             )
         threshold = None if threshold is None else checked_threshold(threshold)
-        self._positive, self._settings = positive, (threshold, bins)
+        self._positive, self._settings = positive, (threshold, bins, listed(classes) or None)
         self._stream = Stream(positive, threshold, None if bins is None else Sketch(bins))
+        self._outputs: OutputsStream | None = None
+        self._lock = Lock()
 
     def __len__(self) -> int:
-        return self._stream.rows
+        return self._stream.rows if self._outputs is None else self._outputs.rows
 
-    def update(self, truth: object, score: object, weight: object = None) -> None:
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_lock"}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state, _lock=Lock())
+
+    def update(
+        self,
+        truth: object,
+        score: object = None,
+        weight: object = None,
+        *,
+        probabilities: object = None,
+        logits: object = None,
+        predicted: object = None,
+    ) -> None:
         """Add a batch. It is copied, and one that is refused leaves the accumulator as it was.
 
         Args:
-            truth: The true class of each row.
-            score: A number for each row, higher meaning more positive.
+            truth: The true class of each row or, for several labels, a column for each.
+            score: Of two classes, a number for each row, higher meaning more positive.
             weight: The rows' relative weights.
+            probabilities: In place of a score, a column for each class or label.
+            logits: The same before the softmax or sigmoid.
+            predicted: Or a hard prediction for each row.
         """
-        if all(isinstance(each, Sized) and not len(each) for each in (truth, score)):
+        outputs = Columns(
+            score=score, probabilities=probabilities, logits=logits, predicted=predicted
+        ).outputs
+        if len(outputs) != 1:
+            raise InputError("Give one of `score`, `probabilities`, `logits` and `predicted`.")
+        ((kind, output),) = outputs.items()
+        if all(isinstance(each, Sized) and not len(each) for each in (truth, output)):
+            return
+        if kind != "score":
+            batch = OutputsStream.of(kind, truth, output, weight)
+            with self._lock:
+                self._add_outputs(batch)
             return
         actual, scores, design, classes = arrays.scored(
             truth, score, self._positive, weight, whole=False
         )
-        if design.weight is None or design.weight.any():
-            self._stream.add(actual, scores, design.weight, classes)
+        with self._lock:
+            if self._outputs is not None:
+                raise InputError(_MIXED)
+            if design.weight is None or design.weight.any():
+                self._stream.add(actual, scores, design.weight, classes)
+
+    def _add_outputs(self, other: OutputsStream) -> None:
+        if self._stream.rows:
+            raise InputError(_MIXED)
+        if self._stream.sketch is not None:
+            raise InputError("`bins` is for a `score`. Leave it out; `predicted` needs none.")
+        self._outputs = self._outputs or OutputsStream(other.form)
+        self._outputs.merge(other)
 
     def merge(self, other: "Accumulator") -> Self:
         """Add the rows of another accumulator, and return this one.
 
         Args:
-            other: One with the same `threshold` and `bins`. It is left as it is.
+            other: One with the same `classes`, `threshold` and `bins`. It is left as it is.
         """
         if self._settings != other._settings:
-            raise InputError("These accumulators differ in `threshold` or `bins`. Make them alike.")
-        self._stream.merge(other._stream)
+            raise InputError(
+                "These accumulators differ in `classes`, `threshold` or `bins`. Make them alike."
+            )
+        with self._lock:
+            if other._outputs is not None:
+                self._add_outputs(other._outputs)
+            elif self._outputs is not None and len(other):
+                raise InputError(_MIXED)
+            else:
+                self._stream.merge(other._stream)
         return self
 
     @method_takes(ResultOptions)
@@ -94,8 +158,17 @@ class Accumulator:
         """
         if not len(self):
             raise InputError("The accumulator has no rows yet. Call `update` first.")
-        dataset = dataset_of(self._stream.source(), options)
+        with self._lock:
+            dataset = dataset_of(self._source(), options)
         analysis = Analysis(
             dataset, choose(dataset, Asked.of(options.metrics, options.preset)), options
         )
         return conclude(analysis, measure_all(analysis))
+
+    def _source(self) -> Source:
+        if self._outputs is None:
+            return self._stream.source()
+        threshold, _, classes = self._settings
+        rules = LabelRules(classes=classes, positive=self._positive)
+        request = Request(Columns(**self._outputs.columns()), rules, threshold)
+        return source_of(None, request, FileOptions(), None)

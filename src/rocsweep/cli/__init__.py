@@ -17,6 +17,9 @@ def main() -> None:
         status = 130
     except BrokenPipeError:
         status = 141
+    except OSError as error:
+        print(f"Error: the output could not be written: {error}.", file=sys.stderr, flush=True)
+        os._exit(2)
     if status in (130, 141):
         os._exit(status)  # Neither wait for threads at work nor flush to a pipe that is gone.
     gc.freeze()  # There is no need to look for garbage on the way out.

@@ -196,7 +196,8 @@ def run(arguments: Sequence[str]) -> int:
     """Run a command line and return its exit status."""
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # A label must not crash a console that lacks it.
-            stream.reconfigure(errors="backslashreplace")
+            encoding = None if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         application(arguments)(list(arguments), prog_name="rocsweep")
     except IncompleteError as error:
@@ -217,6 +218,9 @@ def run(arguments: Sequence[str]) -> int:
         return 2
     except BrokenPipeError:
         raise
+    except OSError as error:
+        show.tell(f"Error: {error}.")
+        return 2
     except Exception:  # A fault in rocsweep must not look like a failed gate.
         traceback.print_exc()
         return 70

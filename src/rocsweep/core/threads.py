@@ -2,13 +2,15 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from math import inf
+from math import ceil, inf
 from typing import TYPE_CHECKING, TypeVar
 
 from rocsweep.core.errors import InputError
+from rocsweep.core.machine import cpu_quota
 from rocsweep.core.scratch import reusing_buffers
 from rocsweep.core.types import Array
 
@@ -22,17 +24,29 @@ Out = TypeVar("Out")
 BLOCK = 1 << 16
 
 _busy = ContextVar("busy", default=False)  # Every thread has work already, so start no more.
+_allowed = ContextVar("allowed", default=inf)
 
 
 def available() -> int:
-    """The cores in this process's affinity mask, or `ROCSWEEP_THREADS` if that is set."""
+    """The cores that the affinity mask and any quota allow, unless `ROCSWEEP_THREADS` is set."""
     if _busy.get():
         return 1
     if setting := os.environ.get("ROCSWEEP_THREADS"):
         if not setting.strip().isdecimal() or int(setting) < 1:
             raise InputError(f"ROCSWEEP_THREADS is {setting!r}. Set it to 1 or more, or unset it.")
         return int(setting)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return ceil(min(cores or 1, cpu_quota(), _allowed.get()))
+
+
+@contextmanager
+def at_most(cores: int) -> Iterator[None]:
+    """For work that shares its machine, as a Spark task does."""
+    token = _allowed.set(cores)
+    try:
+        yield
+    finally:
+        _allowed.reset(token)
 
 
 @cache

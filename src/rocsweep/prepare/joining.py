@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from rocsweep.core.errors import InputError, counted, listing
+from rocsweep.core.machine import check_polars
 from rocsweep.core.note import Note
 from rocsweep.core.types import Array, Label
 from rocsweep.prepare.labels import differing_rows
@@ -45,6 +46,7 @@ class IdsAdded(Note):
 
 def joined(data: Mapping[str, object], request: Request, options: FileOptions) -> LoadedColumns:
     """The first table that has the truth says which rows there are."""
+    check_polars()
     shares, ids = shares_of(data, request, options), names_in(request.columns.id)
     by_position = ids == ["row"] and not all(matches("row", each.table.names) for each in shares)
 

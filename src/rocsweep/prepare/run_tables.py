@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from rocsweep.core.errors import InputError, listing, quoted
+from rocsweep.core.machine import check_polars
 from rocsweep.core.types import Array, Label
 from rocsweep.prepare.listing import NO_IDS, Listing, ListingRole, Place, as_values, missing
 from rocsweep.prepare.nested import from_nested, without_padding
@@ -197,6 +198,7 @@ def from_table(
     docs: bool = True,
 ) -> Listing:
     """Without `docs`, each row is a document of its own. `like` has the same rows."""
+    check_polars()
     if holds_lists(table, role, names):
         return _of_lists(table, role, names, name)
 

@@ -87,17 +87,25 @@ class Column:
 
 def to_numpy(data: Any) -> Array:
     """Any array-like as an array, tensors that need gradients or hold bfloat16 included."""
+    if type(data) is np.ndarray and data.dtype.isbuiltin == 1:
+        return data
     if hasattr(data, "detach"):
         data = data.detach().cpu()
         if data.is_floating_point() and data.element_size() < 4:
             data = data.float()
-    elif hasattr(data, "__cuda_array_interface__"):
+    elif hasattr(data, "__cuda_array_interface__") and hasattr(data, "get"):
         data = data.get()
     elif hasattr(data, "toarray"):
         data = data.toarray()
-    elif hasattr(data, "__array_namespace__") and not isinstance(data, np.ndarray | np.generic):
+    elif (
+        hasattr(data, "to_device")
+        and not hasattr(data, "sharding")
+        and not isinstance(data, np.ndarray | np.generic)
+    ):
         data = np.from_dlpack(data, device="cpu")
-    return np.asarray(data)
+    found = np.asarray(data)
+    small = found.dtype.name.startswith(("bfloat", "float8"))  # as JAX and TensorFlow have them
+    return found.astype(np.float32) if small else found
 
 
 def as_column(data: Any, name: str) -> Column:

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import IO
 
 from rocsweep.core.errors import InputError, listing
+from rocsweep.core.machine import check_polars
 from rocsweep.core.note import Note
 from rocsweep.core.options import option
 
@@ -58,6 +59,9 @@ class File:
     name: str
     content: Path | bytes
     notes: tuple[Note, ...] = ()
+
+    def __post_init__(self) -> None:
+        check_polars()
 
     @cached_property
     def head(self) -> bytes:

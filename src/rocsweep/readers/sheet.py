@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import polars as pl
 
 from rocsweep.core.errors import InputError
+from rocsweep.core.machine import check_polars
 from rocsweep.core.note import Note
 from rocsweep.core.types import Label
 from rocsweep.readers.cells import Mark
@@ -33,6 +34,7 @@ class Sheet:
 
     @classmethod
     def of(cls, name: str, frame: pl.LazyFrame) -> Self:
+        check_polars()
         return cls(name=name, names=frame.collect_schema().names(), frame=by_position(frame))
 
     def estimated_rows(self) -> int:

@@ -23,13 +23,10 @@ Out = TypeVar("Out")
 Tensor: TypeAlias = Any
 Namespace: TypeAlias = Any
 
-_GPUS = (2, 10, 13)  # DLPack's codes for CUDA, ROCm and CUDA's managed memory
-
 
 def on_gpu(values: Tensor) -> bool:
-    if type(values) is np.ndarray or not hasattr(values, "device"):
-        return False
-    return hasattr(values, "__dlpack_device__") and values.__dlpack_device__()[0] in _GPUS
+    """Of PyTorch and CuPy. All other libraries and devices are copied to the host."""
+    return getattr(values, "is_cuda", False) is True or type(values).__module__ == "cupy"
 
 
 def _together(leader: Tensor, *others: Tensor) -> tuple[Namespace, list[Tensor]]:
@@ -37,12 +34,15 @@ def _together(leader: Tensor, *others: Tensor) -> tuple[Namespace, list[Tensor]]
     from array_api_compat import array_namespace, device
 
     xp = array_namespace(leader)
-    plain = (each.detach() if hasattr(each, "detach") else each for each in (leader, *others))
+    held = (x if x is None or on_gpu(x) else to_numpy(x).copy() for x in (leader, *others))
+    plain = (each.detach() if hasattr(each, "detach") else each for each in held)
     return xp, [each if each is None else xp.asarray(each, device=device(leader)) for each in plain]
 
 
 def _is_numeric(values: Tensor) -> bool:
-    return values is None or on_gpu(values) or to_numpy(values).dtype.kind in "biuf"
+    if values is None or on_gpu(values):
+        return True
+    return not np.ma.is_masked(values) and to_numpy(values).dtype.kind in "biuf"
 
 
 def _vector(xp: Namespace, values: Tensor) -> Tensor:

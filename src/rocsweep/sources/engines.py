@@ -3,6 +3,7 @@
 import re
 
 from rocsweep.core.errors import InputError
+from rocsweep.core.machine import free_memory
 from rocsweep.prepare.assembly import assemble
 from rocsweep.prepare.checking import check
 from rocsweep.prepare.opening import opened
@@ -22,9 +23,7 @@ _LEAST = 10**6
 def budget(memory: str | int | None) -> int:
     """Bytes, from a size such as "200MB" or "2 GiB"; by default, half of what is available."""
     if memory is None:
-        import psutil
-
-        return int(psutil.virtual_memory().available // 2)
+        return max(free_memory() // 2, _LEAST)
     found = re.fullmatch(r"(\d+\.?\d*)\s*([kmgt]?)(i?)b?", str(memory).strip().lower())
     unit = found and (1024 ** list(_UNITS).index(found[2]) if found[3] else _UNITS[found[2]])
     if not found or not unit or float(found[1]) * unit < _LEAST:

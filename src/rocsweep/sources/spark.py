@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from rocsweep.core import threads
 from rocsweep.core.blocks import Steps
 from rocsweep.core.errors import DataChangedError, InputError
 from rocsweep.core.thinning import fused
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 Out = TypeVar("Out")
+_Task = Callable[[Iterator["RecordBatch"]], Iterator["RecordBatch"]]
 
 RUN_ROWS = RANGE_ROWS = 2_000_000
 _MARKS = 8192  # for each model and combination; this also bounds the number of ranges
@@ -55,6 +57,18 @@ def _batch(**columns: Sequence[object]) -> "RecordBatch":
         return pa.array([x if x is None else pickle.dumps(x, 5) for x in values], pa.binary())
 
     return pa.record_batch({name: array(values) for name, values in columns.items()})
+
+
+def _mapped(frame: "DataFrame", task: _Task, schema: str) -> "DataFrame":
+    """Each task keeps to the cores that Spark gave it."""
+
+    def limited(batches: Iterator["RecordBatch"]) -> Iterator["RecordBatch"]:
+        from pyspark import TaskContext
+
+        with threads.at_most(TaskContext.get().cpus()):
+            yield from task(batches)
+
+    return frame.mapInArrow(limited, schema)
 
 
 def _values(batches: Iterable["RecordBatch"], name: str) -> Iterator[Any]:
@@ -212,11 +226,9 @@ class _OnSpark(Remote):
                 )
 
         own = self.pieces.frame.where(f"sweep = {self.sweep} and piece is not null")
-        answers = (
-            own.select("range", "piece")
-            .mapInArrow(task, "range long, checksum long, found binary")
-            .collect()
-        )
+        answers = _mapped(
+            own.select("range", "piece"), task, "range long, checksum long, found binary"
+        ).collect()
         # Spark makes a cached frame anew when its source is written to.
         if {row["range"]: row["checksum"] for row in answers} != self.checksums:
             raise DataChangedError
@@ -247,13 +259,13 @@ class Spark(StoredSource):
         ]
         self._needed, scored = self.frame.select(columns), self.request.scored
         sort = partial(_sort, self.planned, self.request, RUN_ROWS)
-        self._runs = _Cached(self._needed.mapInArrow(sort, "survey binary, run binary"))
+        self._runs = _Cached(_mapped(self._needed, sort, "survey binary, run binary"))
 
         def merge(batches: Iterator["RecordBatch"]) -> Iterator["RecordBatch"]:
             yield _batch(survey=[_merged(_values(batches, "survey"), scored)])
 
         surveys = self._runs.frame.select("survey").where("survey is not null").repartition(1)
-        answers = surveys.mapInArrow(merge, "survey binary").collect()
+        answers = _mapped(surveys, merge, "survey binary").collect()
         found = _merged((pickle.loads(row["survey"]) for row in answers), scored)
         if isinstance(found, InputError) or not scored:
             self._runs.release()
@@ -268,7 +280,7 @@ class Spark(StoredSource):
         def add_up(batches: Iterator["RecordBatch"]) -> Iterator["RecordBatch"]:
             yield _batch(sums=[added(map(function, checked(batches)))])
 
-        answers = self._needed.mapInArrow(add_up, "sums binary").collect()
+        answers = _mapped(self._needed, add_up, "sums binary").collect()
         return added(pickle.loads(row["sums"]) for row in answers)
 
     def sweeps(self, requests: Sequence[SweepRequest]) -> list[Swept | None]:
@@ -278,7 +290,7 @@ class Spark(StoredSource):
                 rows = rows_behind(marks)
                 apart = max(min(RANGE_ROWS, rows // 4), rows // 4096, 1)
                 bounds[at] = choose_bounds(marks, apart, threshold)
-        cut = self._runs.frame.select("run").mapInArrow(partial(_cut, requests, bounds), _PIECES)
+        cut = _mapped(self._runs.frame.select("run"), partial(_cut, requests, bounds), _PIECES)
         tasks = max(len(each) for each in bounds.values()) // 2 + 1
         pieces = _Cached(cut.repartition(tasks, "range").sortWithinPartitions("sweep", "range"))
         layouts = {

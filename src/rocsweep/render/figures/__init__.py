@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from inspect import signature
 from io import BytesIO
 from pathlib import Path
+from threading import Lock
 from typing import NamedTuple
 
 import matplotlib as mpl
@@ -26,6 +27,13 @@ _SIZE = (4.6, 3.7)  # inches: a journal's column, a little enlarged
 _LINE = 0.19  # that a line of a legend, or a row of a forest, takes
 _ONE_MODEL = (estimates.confusion, sweeps.thresholds, sweeps.distributions)
 MOST_MODELS = 3  # the best so many get figures of their own
+_SETTINGS = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "rocsweep",
+    "pdf.fonttype": 42,
+    "text.usetex": False,
+}
+_DRAWING = Lock()  # All threads share Matplotlib's settings.
 
 
 class Drawing(NamedTuple):
@@ -140,6 +148,13 @@ def featured(result: Result) -> list[Drawing]:
 
 def rendered(result: Result, drawing: Drawing, kind: str) -> Picture:
     """The figure as a file, with text kept as text, and no date so that it is reproducible."""
+    with _DRAWING, mpl.rc_context(_SETTINGS), warnings.catch_warnings():  # type: ignore[arg-type,unused-ignore]
+        if kind == "svg":  # The viewer supplies the fonts.
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+        return _rendered(result, drawing, kind)
+
+
+def _rendered(result: Result, drawing: Drawing, kind: str) -> Picture:
     figure, content = Figure(figsize=_SIZE, layout="constrained"), BytesIO()
     ax = figure.subplots()
     caption = kinds(result)[drawing.kind](
@@ -154,11 +169,7 @@ def rendered(result: Result, drawing: Drawing, kind: str) -> Picture:
         + 0.6 * (drawing.kind == "confusion")
     )
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
-    settings = {"svg.fonttype": "none", "svg.hashsalt": "rocsweep", "pdf.fonttype": 42}
-    with mpl.rc_context(settings), warnings.catch_warnings():  # type: ignore[arg-type,unused-ignore]
-        if kind == "svg":  # The viewer supplies the fonts.
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(content, format=kind, dpi=300 if kind == "png" else 72, metadata=undated)
+    figure.savefig(content, format=kind, dpi=300 if kind == "png" else 72, metadata=undated)
     return Picture(content.getvalue(), caption)
 
 

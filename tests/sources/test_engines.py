@@ -289,6 +289,8 @@ FEATURES = {
     "The bootstrap": {"interval": "bootstrap", "replicates": 10},
     "Clusters": {"cluster": "k"},
     "A stated `prevalence`": {"prevalence": 0.1},
+    "Several thresholds, and bands": {"threshold": [0.2, 0.6]},
+    "`scan`": {"scan": "g"},
     "Choosing a threshold": {"maximize": "f1", "replicates": 10},
     "Thinned curves and the report": {},
 }
@@ -318,8 +320,9 @@ def in_memory(frame, **arguments):
 
 
 def streamed(frame, truth, score, positive, weight=None, *, bins=None, **arguments):
-    stream = rs.Accumulator(positive=positive, bins=bins)
-    stream.update(frame[truth], score and frame[score], weight and frame[weight])
+    stream = rs.Accumulator(positive=positive, bins=bins, classes=arguments.pop("classes", None))
+    others = {x: frame[arguments.pop(x)] for x in ("predicted", "probabilities") if x in arguments}
+    stream.update(frame[truth], score and frame[score], weight and frame[weight], **others)
     return stream.result(**arguments)
 
 

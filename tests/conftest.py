@@ -62,3 +62,8 @@ def saved(tmp_path):
         return tmp_path / name
 
     return save
+
+
+def pytest_make_parametrize_id(val):
+    """An archive holds the time it was made, and all workers must agree on each test's name."""
+    return "bytes" if isinstance(val, bytes) else None

@@ -15,7 +15,7 @@ import polars as pl
 
 from benchmarks.audit import decisions, many_classes, one_by_one, two_classes
 
-# Designs come in pairs. The methods were fixed on the first of each, before the second was run.
+# Designs come in pairs. Fix a method on the first of each, before you run the second.
 DESIGNS = [
     *two_classes.designs(),
     *many_classes.designs(),

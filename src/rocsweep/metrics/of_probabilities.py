@@ -57,10 +57,8 @@ def normalized_entropy(f: Forecasts) -> Average:
 
     For click models, to compare across base rates. Below 1, the model helps.
     """
-    if f.log_odds is None:
-        loss = surprise(np.abs(np.subtract(~f.truth, f.p, dtype=np.float64)))
-    else:
-        loss = surprise_of_odds(np.where(f.truth, f.log_odds, -f.log_odds))
+    score = f.p if f.log_odds is None else f.log_odds
+    loss = log_loss(Rows(f.truth, score, np.empty(0), {}, f.p, logits=f.log_odds is not None))
     rate = column(f.design.mean(f.truth))
     return _ratio_of_means(loss, surprise(np.where(f.truth, rate, 1 - rate)), f, ONE_CLASS)
 

@@ -45,12 +45,9 @@ def bands(write: Writer) -> Iterator[Grid]:
 
 def gains_metrics(result: Result) -> dict[str, tuple[str, float]]:
     """Of the gains preset: what each metric measures, and at what percentage of the cases."""
-    found = {
-        x.name: re.fullmatch(r"(\w+)@([\d.]+)%", x.key) for x in result.metrics if not x.per_class
-    }
-    return {
-        name: (x[1], float(x[2])) for name, x in found.items() if x and result.preset == "gains"
-    }
+    metrics = [x for x in result.metrics if not x.per_class] if result.preset == "gains" else []
+    found = {x.name: re.fullmatch(r"(\w+)@([\d.]+)%", x.key) for x in metrics}
+    return {name: (x[1], float(x[2])) for name, x in found.items() if x}
 
 
 def gains(write: Writer) -> Iterator[Grid]:

@@ -40,7 +40,8 @@ def values(write: Writer) -> Iterator[Grid]:
         if write.view.brief:
             del where[Part.OUT_OF_BAG]
     table = result.estimates.measured.about(*where).per_class(False)
-    table = table.of_metrics(*(x for x in table.metrics if x not in gains_metrics(result)))
+    elsewhere = gains_metrics(result)
+    table = table.of_metrics(*(x for x in table.metrics if x not in elsewhere))
     whole = table.of_groups(None, TEST, OUT_OF_BAG)
     caption = [f"Each value is followed by its {options.level * 100:g}% interval."] * bool(
         options.interval

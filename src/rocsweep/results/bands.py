@@ -9,6 +9,7 @@ import numpy as np
 from rocsweep.core.blocks import flags
 from rocsweep.core.counts import tabulate
 from rocsweep.core.errors import InputError
+from rocsweep.core.thinning import gather_steps
 from rocsweep.metrics import BINARY
 from rocsweep.results import wording
 from rocsweep.results.estimates import Estimate
@@ -44,11 +45,11 @@ class Band(NamedTuple):
 
 def levels_of(sample: BinarySample) -> list[float]:
     """The values of a rating, or none if the score is finer."""
-    values = sample.scores.values
-    if len(np.unique(values[:1000])) > MOST_LEVELS:
+    if len(np.unique(sample.scores.values[:1000])) > MOST_LEVELS:
         return []
-    present = np.unique(values if sample.design.mass is None else values[sample.design.mass > 0])
-    return present.tolist() if len(present) <= MOST_LEVELS else []
+    assert sample.blocks is not None
+    (present,) = gather_steps(sample.blocks, lambda s: [s.scores()])
+    return present[::-1].tolist() if len(present) <= MOST_LEVELS else []
 
 
 def _written(sample: BinarySample, held: float) -> str:

@@ -71,10 +71,6 @@ class BinarySample(TwoClassSample, RowSample):
         vars(moved)["blocks"] = self.blocks
         return moved
 
-    def turned(self, threshold: float) -> float:
-        """From the user's scale to that of the scores held, or back."""
-        return 0 - threshold if self.lower else threshold
-
     def banded(self, cuts: Mapping[str, float]) -> Self:
         """The model with no one threshold, but bands between several."""
         return replace(self, threshold=None, cuts=tuple(cuts.items()))
@@ -171,9 +167,7 @@ class BinarySample(TwoClassSample, RowSample):
         def describe(row: int) -> dict[str, object]:
             found: dict[str, object] = {"truth": int(truth[row]), "predicted": int(flagged[row])}
             if scores is not None:
-                found["score"] = (
-                    0 - scores.values[row] if self.lower else scores.values[row]
-                ).item()
+                found["score"] = self.turned(scores.values[row].item())
             return found
 
         if scores is None or self.threshold is None:

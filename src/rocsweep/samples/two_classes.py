@@ -67,7 +67,11 @@ class TwoClassSample(Sample):
 
     @property
     def stated_threshold(self) -> float | None:
-        return 0 - self.threshold if self.lower and self.threshold is not None else self.threshold
+        return None if self.threshold is None else self.turned(self.threshold)
+
+    def turned(self, score: float) -> float:
+        """From the user's scale to that of the scores held, or back."""
+        return 0 - score if self.lower else score
 
     def threshold_for(self, metric: Metric) -> float | None:
         if (

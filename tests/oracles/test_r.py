@@ -40,9 +40,7 @@ def test_the_bands_of_a_rating_are_those_of_epi_tests(asah):
         [0.81818182, 7.90243902, 0.61483393, 2.86880025, 0.92693115, 21.76817386],
     ]
     found = bands.select(f"{x}{end}" for end in ("", "_low", "_high") for x in ("risk", "lr"))
-    assert found.to_numpy()[:, :2] == close(np.array(expected)[:, :2], 1e-7)
-    assert found.to_numpy() == pytest.approx(np.array(expected), rel=0.25)
-    assert found.to_numpy()[[1, 3]] == close(np.array(expected)[[1, 3]], 1e-6)
+    assert found.to_numpy() == close(np.array(expected), 1e-7)
 
 
 def test_the_ends_of_a_grey_zone_are_among_procs_coordinates(asah):
@@ -57,3 +55,11 @@ def test_the_true_rate_is_that_of_epi_prev_where_the_test_is_known():
     known = rs.evaluate(counts=(9 * 10**8, 5 * 10**7, 10**8, 95 * 10**7))
     found = known.true_rate(50, 400)
     assert (found.value, found.low, found.high) == close((0.08823529, 0.05425309, 0.1306107), 1e-5)
+
+
+def test_the_decision_curve_is_that_of_dcurves(asah):
+    """From version 1.1.7 of its Python package."""
+    curve = rs.evaluate(**asah, probabilities="risk").decision_curve()[[9, 29, 59]]
+    assert curve["threshold"].to_list() == [0.1, 0.3, 0.6]
+    assert curve["net_benefit"].to_list() == close([0.28318584, 0.14032870, 0.03097345], 1e-7)
+    assert curve["treat_all"].to_list() == close([0.29203540, 0.08975980, -0.59292035], 1e-7)

@@ -42,12 +42,12 @@ def influence_and_jackknife(model, metric, share=1e-6):
         less = model.under(SamplingDesign(model.design.weight, 1 - np.eye(rows)))
         whole_row = found.value - less.estimate([metric], Detail.VALUE)[0].value
         weight = 1 if model.design.weight is None else model.design.weight
-        own, whole_row = found.error.influence() * weight, whole_row - whole_row.mean()
+        own, whole_row = found.error.influence(whole) * weight, whole_row - whole_row.mean()
         assert np.linalg.norm(own) == pytest.approx(np.linalg.norm(whole_row), rel=0.07)
         return own, whole_row, 0.25
     weight = 1 if model.design.weight is None else model.design.weight
     changes -= weight * changes.sum() / np.sum(weight * np.ones(rows))  # The total is fixed.
-    return found.error.influence() * weight, changes
+    return found.error.influence(whole) * weight, changes
 
 
 def agree(influence, jackknife, tolerance=1e-4):
@@ -87,7 +87,7 @@ def test_the_influence_at_a_moving_threshold_is_the_jackknifes(name):
     metric = BINARY[name.replace("@10%", "@25%").replace("@10", "@20000").replace("0.01", "0.2")]
     model = BinarySample(BinaryColumns(truth, scores=Scores(score)))
     (found,) = model.estimate([metric], Detail.INFLUENCE)
-    influence = found.error.influence()
+    influence = found.error.influence(model)
     for start in (500, size - 1500, size + 500, 2 * size - 1500):  # low and high, in each class
         count = np.ones(2 * size)
         count[start : start + left] = 0

@@ -10,7 +10,7 @@ from rocsweep.analysis.setup import Analysis
 from rocsweep.core.types import Array
 from rocsweep.metrics import Metric
 from rocsweep.samples.binary import BinarySample
-from rocsweep.samples.sample import RowSample, Sample
+from rocsweep.samples.sample import RowSample, Sample, side_by_side
 from rocsweep.stats import differences, percentiles
 from rocsweep.stats.agreement import Agreement
 from rocsweep.stats.differences import Difference
@@ -38,8 +38,10 @@ def compare(
     @cache
     def agreement(names: tuple[str, ...]) -> Agreement:
         samples = [x for name in names if isinstance(x := measured[name].sample, BinarySample)]
-        return Agreement.of(
-            samples[0].strata, [each.flagged for each in samples], samples[0].weighed
+        return side_by_side(samples).total(
+            lambda parts: Agreement.of(
+                parts[0].strata, [x.flagged for x in parts], parts[0].weighed
+            )
         )
 
     by_metric = [
@@ -85,8 +87,9 @@ def _on_metric(
     if tested and isinstance(shared := measured[tested[0][0]].sample, RowSample):
         one_cut = isinstance(shared, BinarySample) and metric.risk is None
         tallied = partial(agreement, tuple(able)) if one_cut else None
+        samples = [x for name in able if isinstance(x := measured[name].sample, RowSample)]
         found = dict(
-            zip(tested, _paired(analysis, metric, able, shared, tested, tallied), strict=True)
+            zip(tested, _paired(analysis, metric, able, samples, tested, tallied), strict=True)
         )
     return {
         (a, b): found.get((a, b)) or differences.bare(own[a].value, own[b].value, metric)
@@ -98,7 +101,7 @@ def _paired(
     analysis: Analysis,
     metric: Metric,
     statistics: Mapping[str, Statistic],
-    shared: RowSample,
+    samples: Sequence[RowSample],
     pairs: Sequence[Pair],
     agreement: Callable[[], Agreement] | None,
 ) -> list[Difference]:
@@ -110,7 +113,8 @@ def _paired(
     position = {name: at for at, name in enumerate(statistics)}
     first, second = np.array([(position[a], position[b]) for a, b in pairs]).T
     values = np.array([each.value for each in statistics.values()])
-    paired = Paired(metric, values, errors, shared.design, shared.strata, first, second, agreement)
+    rows, weighted = side_by_side(samples), samples[0].design.weight is not None
+    paired = Paired(metric, values, errors, rows, weighted, first, second, agreement)
     flips = analysis.randomise and errors[0].jump is not None
     found = randomised(paired, analysis.options) if flips else paired.compare(analysis.options)
     return list(map(found.at, range(len(pairs))))

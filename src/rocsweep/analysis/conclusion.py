@@ -27,7 +27,7 @@ from rocsweep.samples.binary import BinarySample
 from rocsweep.samples.dataset import Dataset
 from rocsweep.samples.description import ClassifierInput, Description
 from rocsweep.samples.queries import QuerySample
-from rocsweep.samples.sample import Detail, RowSample, Sample
+from rocsweep.samples.sample import Detail, Sample
 from rocsweep.samples.two_classes import TwoClassSample
 from rocsweep.stats.uncertainty import IntervalOptions
 
@@ -126,12 +126,10 @@ def _summary(sample: Sample, read: Description) -> ModelSummary:
     lower, levels = (
         (sample.lower, sample.units.levels) if isinstance(sample, TwoClassSample) else (False, ())
     )
-    has_rows = isinstance(sample, RowSample)
     return ModelSummary(
         sample.stated_threshold,
         lower,
         sample.decides,
-        has_rows,
         confusion,
         levels,
         dict(sample.cuts),

@@ -4,18 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from rocsweep.analysis.goals import GoalOptions, for_sample, two_sided
 from rocsweep.core.errors import InputError, listing
 from rocsweep.core.note import Note
-from rocsweep.core.ordering import rows_by_group
 from rocsweep.results import wording
 from rocsweep.results.table import Part
 from rocsweep.samples import cutoffs
 from rocsweep.samples.binary import BinarySample
 from rocsweep.samples.cutoffs import Goal
 from rocsweep.samples.dataset import Grouping
+from rocsweep.samples.dividing import divided
 from rocsweep.samples.multilabel import LabelSample
 from rocsweep.samples.sample import Detail, Sample
 
@@ -105,9 +103,8 @@ def _to_cut(
     if not options.separately:
         return Part.ALL, {"": (sample, goal)}
     slices = _slices(groupings)
-    order, starts = rows_by_group(slices.codes, len(slices.labels))
-    rows = zip(slices.labels, np.split(order, starts[1:-1]), strict=True)
-    return Part.SLICE, {label: (sample.take(own), goal) for label, own in rows}
+    each = zip(slices.labels, divided({"": sample}, slices, fetch=False), strict=True)
+    return Part.SLICE, {label: (own[""], goal) for label, own in each}
 
 
 def _slices(groupings: Sequence[Grouping]) -> Grouping:

@@ -192,7 +192,7 @@ def for_sample(goal: Goal, sample: BinarySample, options: GoalOptions) -> Goal:
             raise InputError(
                 "`confidence` needs independent, unweighted rows. Keep one row a cluster."
             )
-        table = replace(sample, prevalence=None).tables.counts
+        table = sample.as_seen.tables.counts
         share = confidence ** (1 / floors)  # Positives and negatives are independent samples.
         constraints = [assured(x, table, share) if x.can_be_assured else x for x in constraints]
     if options.budget is not None:
@@ -202,7 +202,7 @@ def for_sample(goal: Goal, sample: BinarySample, options: GoalOptions) -> Goal:
 
 def _within(budget: int, sample: BinarySample) -> list[Constraint]:
     """At a stated prevalence, the budget holds both in the data and in the restated table."""
-    seen = (sample if sample.prevalence is None else replace(sample, prevalence=None)).tables.counts
+    seen = sample.as_seen.tables.counts
 
     def in_the_data(c: Counts) -> Ratio:
         flagged = recall(c).value * seen.positives + fpr(c).value * seen.negatives

@@ -75,10 +75,10 @@ def _estimated(
 def _on_shared_rows(
     analysis: Analysis, models: Mapping[str, Sample], pair: Pair
 ) -> list[Difference]:
-    """Compare two models on the rows that both have, which tallies alone cannot tell."""
+    """Compare two models on the rows that both have."""
     a, b = (models[name] for name in pair)
-    if not (isinstance(a, RowSample) and isinstance(b, RowSample)):
-        return [Difference(np.nan)] * len(analysis.metrics)
+    assert isinstance(a, RowSample)
+    assert isinstance(b, RowSample)
     both = {pair[0]: a.shared_with(b), pair[1]: b.shared_with(a)}
     return compare(analysis, _estimated(analysis, both, together=True), [pair])[0]
 

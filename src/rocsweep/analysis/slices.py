@@ -21,6 +21,7 @@ from rocsweep.results.table import Part, Place, ResultRows, group_name
 from rocsweep.samples.binary import BinarySample
 from rocsweep.samples.dataset import Grouping
 from rocsweep.samples.description import ClassifierInput
+from rocsweep.samples.dividing import divided
 from rocsweep.samples.sample import RowSample, Sample
 from rocsweep.stats import unpaired
 from rocsweep.stats.uncertainty import IntervalOptions
@@ -57,7 +58,7 @@ def measure_all(analysis: Analysis) -> Measurements:
             found.rows.extend(_measure_folds(analysis, grouping, first))
             continue
         if analysis.chosen_apart:
-            found.rows.extend(_Slicer(analysis, grouping).measure(first, Part.SLICE, [], None))
+            found.rows.extend(_each_group(analysis, grouping, Place(first, Part.SLICE)))
             continue
         watch = Watch(analysis.watched, level)
         searched = grouping.role == "scan" and analysis.by_default and analysis.watched
@@ -87,7 +88,7 @@ def measure_slices(analysis: Analysis, part: Part, suffix: str) -> ResultRows:
     for grouping, first in _positions(analysis):
         if grouping.role == "by":
             named = replace(grouping, labels=[group_name(x, suffix) for x in grouping.labels])
-            rows.extend(_Slicer(analysis, named).measure(first, part, [], None))
+            rows.extend(_each_group(analysis, named, Place(first, part)))
     return rows
 
 
@@ -131,12 +132,27 @@ def _measure_groups(
     analysis: Analysis, grouping: Grouping, first: int, watch: Watch | None
 ) -> ResultRows:
     part, pairs = (Part.FOLD, []) if grouping.role == "fold" else (Part.SLICE, analysis.pairs)
-    if not grouping.samples:
-        return _Slicer(analysis, grouping).measure(first, part, pairs, watch)
+    return _each_group(analysis, grouping, Place(first, part), pairs, watch)
+
+
+def _each_group(
+    analysis: Analysis,
+    grouping: Grouping,
+    first: Place,
+    pairs: Sequence[Pair] = (),
+    watch: Watch | None = None,
+) -> ResultRows:
+    if grouping.stored is None:
+        return _Slicer(analysis, grouping).measure(first, pairs, watch)
     rows = ResultRows()
-    for at, (label, models) in enumerate(zip(grouping.labels, grouping.samples, strict=True)):
-        rows.extend(measure(analysis, models, Place(first + at, part, label), pairs, watch))
+    for at, models in enumerate(divided(_models(analysis), grouping)):
+        place = Place(first.position + at, first.part, grouping.labels[at])
+        rows.extend(measure(analysis, models, place, pairs, watch))
     return rows
+
+
+def _models(analysis: Analysis) -> dict[str, RowSample]:
+    return {name: x for name, x in analysis.dataset.models.items() if isinstance(x, RowSample)}
 
 
 class _Slicer:
@@ -146,9 +162,7 @@ class _Slicer:
         self.analysis, self.grouping = analysis, grouping
         self.order, self.starts = rows_by_group(grouping.codes, len(grouping.labels))
         self.sizes = np.diff(self.starts)
-        self.models = {
-            name: x for name, x in analysis.dataset.models.items() if isinstance(x, RowSample)
-        }
+        self.models = _models(analysis)
 
     def alone(self, group: int) -> Mapping[str, Sample]:
         rows = self.order[self.starts[group] : self.starts[group + 1]]
@@ -180,9 +194,7 @@ class _Slicer:
             start += len(groups)
             yield groups
 
-    def measure(
-        self, first: int, part: Part, pairs: Sequence[Pair], watch: Watch | None
-    ) -> ResultRows:
+    def measure(self, first: Place, pairs: Sequence[Pair], watch: Watch | None) -> ResultRows:
         labels, rows = np.array(self.grouping.labels, object), ResultRows()
 
         def measure_batch(groups: Array) -> ResultRows:
@@ -190,7 +202,11 @@ class _Slicer:
             which = groups if len(groups) > 1 else groups[0]
             models = self.padded(groups) if len(groups) > 1 else self.alone(groups[0])
             return measure(
-                self.analysis, models, Place(first + which, part, labels[which]), pairs, watch
+                self.analysis,
+                models,
+                Place(first.position + which, first.part, labels[which]),
+                pairs,
+                watch,
             )
 
         with progress(f"Slices by {self.grouping.name}", len(self.order)) as advance:
@@ -202,15 +218,13 @@ class _Slicer:
 def _compare_groups(analysis: Analysis, rows: ResultRows, grouping: Grouping, place: Place) -> None:
     """Compare every pair of each model's slices."""
     labels, metrics = grouping.labels, [each for each in analysis.metrics if not each.per_class]
-    groups = grouping.samples or list(map(_Slicer(analysis, grouping).alone, range(len(labels))))
 
     def sides(sample: Sample) -> list[Side]:
-        held = (sample.design, sample.strata) if isinstance(sample, RowSample) else None
         found = sample.estimate(metrics, analysis.detail(paired=False))
-        return [Side(each, sample.cases, held) for each in found]
+        return [Side(each, sample.cases) for each in found]
 
-    for model in analysis.dataset.models:
-        by_group = [sides(models[model]) for models in groups]
+    for model, sample in _models(analysis).items():
+        by_group = [sides(own[model]) for own in divided({model: sample}, grouping)]
         for at, metric in enumerate(metrics):
             for a, b in combinations(range(len(labels)), 2):
                 found = unpaired.compare(by_group[a][at], by_group[b][at], metric, analysis.options)

@@ -18,10 +18,11 @@ from rocsweep.prepare.request import Columns, LabelRules, Request, listed
 from rocsweep.prepare.thresholds import checked_threshold
 from rocsweep.readers.files import FileOptions
 from rocsweep.results.result import Result
-from rocsweep.sources.engines import dataset_of, source_of
+from rocsweep.samples.dataset import Dataset
+from rocsweep.samples.sample import Sample
+from rocsweep.sources.engines import dataset_of
 from rocsweep.sources.outputs_stream import OutputsStream
 from rocsweep.sources.sketch import LEAST_BINS, Sketch
-from rocsweep.sources.source import Source
 from rocsweep.sources.stream import Stream
 from rocsweep.stats.uncertainty import IntervalOptions
 
@@ -159,16 +160,18 @@ class Accumulator:
         if not len(self):
             raise InputError("The accumulator has no rows yet. Call `update` first.")
         with self._lock:
-            dataset = dataset_of(self._source(), options)
+            dataset = self._dataset(options)
         analysis = Analysis(
             dataset, choose(dataset, Asked.of(options.metrics, options.preset)), options
         )
         return conclude(analysis, measure_all(analysis))
 
-    def _source(self) -> Source:
+    def _dataset(self, options: ResultOptions) -> Dataset[Sample]:
         if self._outputs is None:
-            return self._stream.source()
+            if self._stream.sketch is not None and options.interval == "bootstrap":
+                raise InputError("The bootstrap needs the rows. Leave out `bins` to keep them.")
+            return self._stream.dataset()
         threshold, _, classes = self._settings
         rules = LabelRules(classes=classes, positive=self._positive)
         request = Request(Columns(**self._outputs.columns()), rules, threshold)
-        return source_of(None, request, FileOptions(), None)
+        return dataset_of(None, request, FileOptions())

@@ -32,6 +32,13 @@ class InputOptions(FileOptions, LabelRules, Columns, _Data):
 
 
 @dataclass(frozen=True, kw_only=True)
+class MemoryOption:
+    memory: str | int | None = option(
+        None, 'The memory to keep within when reading files, such as `"200MB"`.'
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class MetricOptions:
     metrics: str | TwoClassMetric | Sequence[str | TwoClassMetric] | None = option(
         None, "Names from `rocsweep metrics`, and metrics declared with `rocsweep.metric`."

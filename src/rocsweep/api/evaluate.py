@@ -6,28 +6,27 @@ from rocsweep.analysis.choice import Asked, choose
 from rocsweep.analysis.conclusion import conclude
 from rocsweep.analysis.setup import Analysis, baseline_of
 from rocsweep.analysis.slices import measure_all
-from rocsweep.api.arguments import GateOptions, InputOptions, MetricOptions
+from rocsweep.api.arguments import GateOptions, InputOptions, MemoryOption, MetricOptions
 from rocsweep.core.options import only, option, takes
+from rocsweep.prepare.assembly import assemble
 from rocsweep.prepare.checking import check
 from rocsweep.prepare.counts import NEGATIVE, POSITIVE, of_counts
 from rocsweep.prepare.request import Columns, LabelRules, Request
 from rocsweep.results.gate import requirements
 from rocsweep.results.result import Result
-from rocsweep.sources.engines import dataset_of, source_of
-from rocsweep.sources.source import InMemory, Source
+from rocsweep.samples.dataset import Dataset
+from rocsweep.samples.sample import Sample
+from rocsweep.sources.engines import dataset_of
 from rocsweep.stats.uncertainty import IntervalOptions
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvaluateOptions(GateOptions, IntervalOptions, MetricOptions, InputOptions):
+class EvaluateOptions(GateOptions, IntervalOptions, MetricOptions, MemoryOption, InputOptions):
     counts: object = option(None, "A two-by-two table in place of any data: tp, fp, fn and tn.")
     threshold: object = option(
         None,
         "Predict positive where `score >= threshold`. It is one value, a list for bands, or a dict "
         "by label or slice; or a dict of those by model or pattern.",
-    )
-    memory: str | int | None = option(
-        None, 'The memory to keep within when reading files, such as `"200MB"`.'
     )
 
 
@@ -44,7 +43,7 @@ def evaluate(options: EvaluateOptions) -> Result:
     """
     asked = Asked.of(options.metrics, options.preset, *options.bars.values())
     asked.check("classes", "labels")
-    dataset = dataset_of(_source(options, asked), options)
+    dataset = _read(options, asked)
     required = requirements(asked.catalogue(dataset.description.task), options.bars)
     metrics = choose(dataset, asked, [each.metric for each in required])
     baseline = baseline_of(dataset, options.baseline)
@@ -54,14 +53,16 @@ def evaluate(options: EvaluateOptions) -> Result:
     return conclude(analysis, measure_all(analysis))
 
 
-def _source(options: EvaluateOptions, asked: Asked) -> Source:
+def _read(options: EvaluateOptions, asked: Asked) -> Dataset[Sample]:
     if options.counts is not None:
         loaded = of_counts(options.counts, options.data, options)
         rules = replace(only(LabelRules, options), positive=POSITIVE, classes=[NEGATIVE, POSITIVE])
         request = Request(Columns(truth="truth", predicted="test"), rules, options.threshold)
-        return InMemory(check(loaded, request))
+        return assemble(check(loaded, request))
     columns, rules, files = options.parts()
     request = Request(
         columns, rules, options.threshold, numbers=asked.columns, markers=asked.markers
     )
-    return source_of(options.data, request, files, options.memory)
+    return dataset_of(
+        options.data, request, files, options.memory, bootstrap=options.interval == "bootstrap"
+    )

@@ -12,22 +12,19 @@ from rocsweep.analysis.goals import GoalOptions, Rule, goal_of
 from rocsweep.analysis.setup import Analysis, baseline_of
 from rocsweep.analysis.slices import measure_all
 from rocsweep.analysis.validation import Replayed, measure_test
-from rocsweep.api.arguments import BaselineOption, InputOptions, MetricOptions
+from rocsweep.api.arguments import BaselineOption, InputOptions, MemoryOption, MetricOptions
 from rocsweep.core.errors import InputError, listing
 from rocsweep.core.options import option, takes
-from rocsweep.core.types import Numbers
 from rocsweep.metrics import BINARY, Metric
 from rocsweep.metrics.kinds import OneVsRestMetric
-from rocsweep.metrics.of_costs import PRICE
-from rocsweep.prepare.assembly import assemble
-from rocsweep.prepare.checking import check
-from rocsweep.prepare.opening import opened
+from rocsweep.metrics.of_costs import COSTS, PRICE
 from rocsweep.prepare.request import Request, listed
 from rocsweep.results.result import Result
 from rocsweep.samples.binary import BinarySample
 from rocsweep.samples.dataset import Dataset
 from rocsweep.samples.description import AmountRole, ClassifierInput
 from rocsweep.samples.sample import Sample
+from rocsweep.sources.engines import dataset_of
 from rocsweep.stats.uncertainty import IntervalOptions
 
 _DEFAULT_METRICS = ("sensitivity", "specificity", "precision", "npv")
@@ -35,7 +32,9 @@ _OF_LABELS = ("f1_macro", "f1_micro", "precision", "recall")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ThresholdOptions(BaselineOption, IntervalOptions, MetricOptions, GoalOptions, InputOptions):
+class ThresholdOptions(
+    BaselineOption, IntervalOptions, MetricOptions, GoalOptions, MemoryOption, InputOptions
+):
     replicates: int = 1000
     test: object = option(
         None, "More rows with the columns of `data`, on which the choice is only measured."
@@ -98,11 +97,12 @@ def _read(data: object, options: ThresholdOptions, asked: Asked) -> Dataset[Samp
         raise InputError(
             "A threshold is chosen on a `score`, `probabilities` or `logits`. Give one."
         )
-    checked = check(opened(data, request, files).load(), request)
-    dataset = assemble(checked)
+    dataset: Dataset[Sample] = dataset_of(
+        data, request, files, options.memory, bootstrap=options.interval == "bootstrap"
+    )
     if by_row and dataset.description.task != "binary":
         raise InputError("A column of costs is for two classes. Give each cost as a number.")
-    return _priced(dataset, {**options.fixed_prices, **checked.costs}) if by_row else dataset
+    return _priced(dataset, options.fixed_prices) if by_row else dataset
 
 
 def _is_named(columns: object) -> bool:
@@ -179,15 +179,19 @@ def _analysis(
     )
 
 
-def _priced(dataset: Dataset[Sample], prices: Mapping[AmountRole, Numbers]) -> Dataset[Sample]:
-    """With the cost of getting each row wrong."""
+def _priced(dataset: Dataset[Sample], prices: Mapping[AmountRole, float]) -> Dataset[Sample]:
+    """With the cost of getting each row wrong, from fixed `prices` or else from columns."""
+
+    def with_prices(part: BinarySample) -> BinarySample:
+        numbers = dict(part.rows.numbers)
+        fn, fp = (
+            prices[x] if x in prices else numbers.pop(COSTS[x]) for x in ("fn_cost", "fp_cost")
+        )
+        numbers[PRICE] = np.where(part.rows.truth, fn, fp)
+        return replace(part, rows=replace(part.rows, numbers=numbers))
 
     def priced(sample: Sample) -> Sample:
-        if not isinstance(sample, BinarySample):
-            return sample
-        price = np.where(sample.rows.truth, prices["fn_cost"], prices["fp_cost"])
-        numbers = {**sample.rows.numbers, PRICE: price}
-        return replace(sample, rows=replace(sample.rows, numbers=numbers))
+        return sample.changed(with_prices) if isinstance(sample, BinarySample) else sample
 
     models = {name: priced(x) for name, x in dataset.models.items()}
     failing = {name: priced(x) for name, x in dataset.with_failures.items()}

@@ -1,6 +1,8 @@
 """How much each row counts for, and which rows belong together."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -8,6 +10,19 @@ from rocsweep.core.counts import tally
 from rocsweep.core.lazy import cached_property
 from rocsweep.core.ordering import Ordering
 from rocsweep.core.types import Array, Numbers
+
+
+class Amounts(NamedTuple):
+    """What some rows add up to."""
+
+    mass: Numbers
+    square: Numbers  # of the weights
+    cases: Numbers
+
+    @property
+    def size(self) -> Numbers:
+        """Kish's effective number of independent rows."""
+        return self.mass if self.square is self.mass else self.mass**2 / self.square
 
 
 @dataclass(frozen=True)
@@ -44,14 +59,11 @@ class SamplingDesign:
         assert self.cluster is not None
         return self.cluster if self.cluster.ndim == 1 else Ordering(self.cluster).steps()
 
-    def clusters_with(self, rows: Array | None) -> Array:
-        """The number of clusters that hold any of the marked rows."""
-        codes, mass = self.cluster_codes, _product(self.mass, rows)
-        return np.asarray(np.count_nonzero(tally(codes, int(codes.max()) + 1, mass), axis=-1))
-
     @cached_property
-    def clusters(self) -> Array:
-        return self.clusters_with(None)
+    def clusters(self) -> int:
+        """The number of those that hold any rows."""
+        codes = self.cluster_codes
+        return int(np.count_nonzero(tally(codes, int(codes.max()) + 1, self.mass)))
 
     def cases(self, rows: int) -> Numbers:
         """The number of observations that `rows` rows stand for."""
@@ -61,23 +73,43 @@ class SamplingDesign:
         cases: Numbers = each.sum(-1, np.float64)
         return cases
 
-    def mean(self, values: Array) -> Numbers:
-        """The weighted mean of a value for each row."""
+    def amounts(self, rows: int) -> Amounts:
+        cases = self.cases(rows)
+        if self.mass is None or self.square is None:
+            return Amounts(cases, cases, cases)
+        return Amounts(self.mass.sum(-1), self.square.sum(-1), cases)
+
+    def sums(self, values: Array) -> tuple[Numbers, Numbers]:
+        """The weighted sum of a value for each row, and the sum of the weights."""
         if self.mass is None:
-            return np.asarray(values.mean(-1, np.float64))
-        return np.asarray(
-            np.where(self.mass > 0, values * self.mass, 0).sum(-1) / self.mass.sum(-1)
-        )
+            return values.sum(-1, np.float64), values.shape[-1]
+        return np.where(self.mass > 0, values * self.mass, 0).sum(-1), self.mass.sum(-1)
+
+    def mean(self, values: Array) -> Numbers:
+        return np.asarray(np.divide(*self.sums(values)))
 
     def take(self, rows: Array) -> "SamplingDesign":
         fields = (self.weight, self.count, self.cluster, self.observed)
         return SamplingDesign(*(None if field is None else field.take(rows) for field in fields))
+
+    def followed_by(self, others: Sequence["SamplingDesign"]) -> "SamplingDesign":
+        parts = zip(*((x.weight, x.count, x.cluster) for x in (self, *others)), strict=True)
+        return SamplingDesign(
+            *(None if each[0] is None else np.concatenate(each) for each in parts)
+        )
 
     def only(self, present: Array | None) -> "SamplingDesign":
         """The design with all other rows absent."""
         if present is None:
             return self
         return replace(self, count=_product(self.count, present.astype(np.int64)))
+
+
+class Designed(Protocol):
+    """Some rows."""
+
+    @property
+    def design(self) -> SamplingDesign: ...
 
 
 def _product(a: Array | None, b: Array | None) -> Array | None:

@@ -27,11 +27,33 @@ class ThinnedSteps(NamedTuple):
     def counts(self) -> Counts:
         return self.totals.table(self.tp, self.fp)
 
+    def holding(self, scores: Array) -> Array:
+        """The step that each of these scores was merged into."""
+        return np.minimum(steps_above(self.scores, scores), len(self.scores) - 1)
+
     def blocks(self) -> Sorted:
         """The sweep in which the steps left out are tied with the next one kept."""
         pos, neg = np.diff([self.tp, self.fp], prepend=0)
         squares = None if self.squares is None else tuple(np.diff(self.squares, prepend=0))
         return Sorted([Tallied(self.scores, pos, neg, squares)], self.totals)
+
+
+def steps_above(steps: Array, scores: Array) -> Array:
+    """For each score, how many of the falling `steps` are higher."""
+    return np.asarray(len(steps) - np.ascontiguousarray(steps[::-1]).searchsorted(scores, "right"))
+
+
+def reaching(blocks: Blocks, shares: Array, among: Callable[[Counts], Numbers]) -> Array:
+    """The highest scores at or above which lie these shares, above 0, of a tally."""
+    totals = blocks.totals
+    wanted = shares * among(totals.table(totals.positives, totals.negatives))
+
+    def read(s: Steps) -> tuple[Array, Array]:
+        at = np.searchsorted(among(s.counts), wanted)
+        return at < len(s.tp), s.scores().take(at, mode="clip")
+
+    reached, scores = zip(*blocks.map(read), strict=True)
+    return np.asarray(joined(scores)[np.argmax(reached, 0) * len(shares) + np.arange(len(shares))])
 
 
 def thin(

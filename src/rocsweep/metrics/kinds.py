@@ -9,8 +9,8 @@ from typing import ClassVar, Concatenate, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from rocsweep.core.counts import Counts
-from rocsweep.core.design import SamplingDesign
 from rocsweep.core.errors import InputError
+from rocsweep.core.parts import Parts
 from rocsweep.core.ranking import Ranking, Scope
 from rocsweep.core.types import Array
 from rocsweep.metrics.averages import Average, Forecasts, Predictions
@@ -117,6 +117,10 @@ class Rows(NamedTuple):
     probability: Array = np.empty(0)
     logits: bool = False  # the score is the log-odds
 
+    @classmethod
+    def of_columns(cls, columns: Mapping[str, Array]) -> "Rows":
+        return cls(np.empty(0), np.empty(0), np.empty(0), columns)
+
 
 @dataclass(frozen=True, eq=False)
 class MeanMetric(Traits):
@@ -132,7 +136,7 @@ class MeanMetric(Traits):
 class FittedMetric(Traits):
     """A statistic of probabilities that takes all the rows together, such as a regression."""
 
-    formula: Callable[Concatenate[Forecasts, ...], Average]
+    formula: Callable[Concatenate[Parts[Forecasts], ...], Average]
     _: KW_ONLY
     needs: Need = Need.SCORES | Need.PROBABILITIES
 
@@ -151,7 +155,7 @@ class PooledMetric(Traits):
 class PredictionMetric(Traits):
     """An average over rows with several classes or labels."""
 
-    formula: Callable[Concatenate[Predictions, SamplingDesign, ...], Average]
+    formula: Callable[Concatenate[Parts[Predictions], ...], Average]
     _: KW_ONLY
     needs: Need = Need.DECISIONS
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from rocsweep.core import threads
 from rocsweep.core.counts import Counts, tally
-from rocsweep.core.design import SamplingDesign
 from rocsweep.core.ordering import pick
+from rocsweep.core.parts import Parts
 from rocsweep.core.probability import sigmoid
 from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics import of_counts as counts
-from rocsweep.metrics.averages import Average, Forecasts, Predictions, mean
+from rocsweep.metrics.averages import Average, Forecasts, Predictions, mean, ratio_of_means
 from rocsweep.metrics.catalogue import Declarer, Section
 from rocsweep.metrics.kinds import (
     FROM_ZERO,
@@ -119,51 +119,68 @@ def kappa() -> Pooled:
 
 
 @of_rows("kappa_linear", range=SIGNED, needs=_GRADES)
-def kappa_linear(p: Predictions, design: SamplingDesign) -> Average:
+def kappa_linear(rows: Parts[Predictions]) -> Average:
     """Kappa in which an error costs the number of grades that it is off by.
 
     For ordered classes. Text classes need their order given in `classes`.
     """
 
-    def distance_to(grades: Array, shares: Array) -> Array:
-        below, moment = shares.cumsum(-1), (shares * grades).cumsum(-1)
+    def distance_to(grades: Array, tallies: Array) -> Array:
+        below, moment = tallies.cumsum(-1), (tallies * grades).cumsum(-1)
         return np.asarray(grades * (2 * below - below[..., -1:]) + moment[..., -1:] - 2 * moment)
 
-    return _weighted_kappa(p, design, 1, distance_to)
+    return _weighted_kappa(rows, 1, distance_to)
 
 
 @of_rows("kappa_quadratic", range=SIGNED, needs=_GRADES)
-def kappa_quadratic(p: Predictions, design: SamplingDesign) -> Average:
+def kappa_quadratic(rows: Parts[Predictions]) -> Average:
     """Kappa in which an error costs the square of the number of grades that it is off by.
 
     For ordered classes, when far misses are much worse than near ones.
     """
 
-    def distance_to(grades: Array, shares: Array) -> Array:
-        offset = grades - (shares * grades).sum(-1, keepdims=True)
-        return np.asarray(offset**2 + (shares * offset**2).sum(-1, keepdims=True))
+    def distance_to(grades: Array, tallies: Array) -> Array:
+        mass = tallies.sum(-1, keepdims=True)
+        offset = grades - np.nan_to_num((tallies * grades).sum(-1, keepdims=True) / mass)
+        return np.asarray(mass * offset**2 + (tallies * offset**2).sum(-1, keepdims=True))
 
-    return _weighted_kappa(p, design, 2, distance_to)
+    return _weighted_kappa(rows, 2, distance_to)
 
 
 def _weighted_kappa(
-    p: Predictions, design: SamplingDesign, power: int, distance_to: Callable[[Array, Array], Array]
+    rows: Parts[Predictions], power: int, distance_to: Callable[[Array, Array], Array]
 ) -> Average:
-    """Cohen (1968). `distance_to` gives each grade's mean cost against a distribution of grades.
+    """Cohen (1968). `distance_to` gives each grade's total cost against a tally of grades.
 
     An invalid answer counts as the grade farthest from the truth.
     """
-    grades = np.arange(float(p.classes)) if p.grades is None else p.grades - p.grades[0]
-    farthest = np.where(2 * grades[p.truth] > grades[-1], 0, p.classes - 1)
-    predicted = np.where(p.predicted == p.classes, farthest, p.predicted)
-    cost = np.abs(grades[p.truth] - grades[predicted]) ** power
-    true, said = (tally(codes, p.classes, design.mass) for codes in (p.truth, predicted))
-    true, said = true / true.sum(-1, keepdims=True), said / said.sum(-1, keepdims=True)
-    to_true, to_said = distance_to(grades, true), distance_to(grades, said)
-    observed = np.expand_dims(design.mean(cost), -1)
-    expected = (true * to_said).sum(-1, keepdims=True)
 
-    def deviation() -> Array:
+    def graded(p: Predictions) -> tuple[Array, Array, Array]:
+        """The grades, and each row's prediction among them and cost."""
+        grades = np.arange(float(p.classes)) if p.grades is None else p.grades - p.grades[0]
+        farthest = np.where(2 * grades[p.truth] > grades[-1], 0, p.classes - 1)
+        predicted = np.where(p.predicted == p.classes, farthest, p.predicted)
+        return grades, predicted, np.abs(grades[p.truth] - grades[predicted]) ** power
+
+    def sums(p: Predictions) -> list[Numbers]:
+        grades, predicted, cost = each_row(p)
+        true, said = (tally(codes, p.classes, p.design.mass) for codes in (p.truth, predicted))
+        return [
+            true,
+            said,
+            distance_to(grades, true),
+            distance_to(grades, said),
+            p.design.sums(cost)[0],
+        ]
+
+    each_row = rows.remembered(graded)
+    *tallies, cost = rows.total(sums)
+    mass = np.sum(tallies[0], -1, keepdims=True)
+    true, _, to_true, to_said = (each / mass for each in tallies)
+    observed, expected = np.expand_dims(cost, -1) / mass, (true * to_said).sum(-1, keepdims=True)
+
+    def deviation(p: Predictions) -> Array:
+        _, predicted, cost = each_row(p)
         chance = pick(to_said, p.truth) + pick(to_true, predicted)
         return np.asarray((observed * (chance / expected - 1) - cost) / expected)
 
@@ -185,48 +202,63 @@ def rivals(scores: Array, own: Array) -> tuple[Array, Array]:
 
 
 @of_rows("accuracy@{n}", needs=Need.SCORES)
-def accuracy_at(p: Predictions, design: SamplingDesign, n: int = 5) -> Average:
+def accuracy_at(rows: Parts[Predictions], n: int = 5) -> Average:
     """The share of cases whose true class is among the n with the highest scores.
 
     When the user picks from a short list. A tie at the cut gives the expected value.
     """
-    assert p.scores is not None
-    above, level = rivals(p.scores, p.own())
-    return mean(np.clip((min(n, p.classes) - above) / level, 0, 1), design)
+
+    def credit(p: Predictions) -> Array:
+        assert p.scores is not None
+        above, level = rivals(p.scores, p.own())
+        return np.asarray(np.clip((min(n, p.classes) - above) / level, 0, 1))
+
+    return mean(rows, credit)
 
 
 @of_rows("log_loss", range=FROM_ZERO, better="lower", needs=PROBABILITIES)
-def log_loss(p: Predictions, design: SamplingDesign) -> Average:
+def log_loss(rows: Parts[Predictions]) -> Average:
     """The mean of minus the log of the probability given to the true class.
 
     When confident mistakes must cost dearly. One certain mistake makes it infinite.
     """
-    return mean(surprise_of_odds(p.own()) if p.logits else surprise(p.own().clip(0, 1)), design)
+    return mean(
+        rows, lambda p: surprise_of_odds(p.own()) if p.logits else surprise(p.own().clip(0, 1))
+    )
 
 
 @of_rows("brier", range=(0, 2), better="lower", needs=PROBABILITIES)
-def brier(p: Predictions, design: SamplingDesign) -> Average:
+def brier(rows: Parts[Predictions]) -> Average:
     """The mean squared distance between the probabilities and the outcome, summed over classes.
 
     For one bounded number that rewards both ranking and calibration.
     """
-    assert p.scores is not None
-    if p.logits:
-        return brier(p._replace(scores=sigmoid(p.scores), logits=False), design)
-    squares = np.einsum("...k,...k->...", p.scores, p.scores, dtype=np.float64)
-    return mean(np.maximum(squares - 2 * p.own().astype(np.float64) + 1, 0), design)
+
+    def distance(p: Predictions) -> Array:
+        assert p.scores is not None
+        scores = sigmoid(p.scores) if p.logits else p.scores
+        own = p._replace(scores=scores).own().astype(np.float64)
+        squares = np.einsum("...k,...k->...", scores, scores, dtype=np.float64)
+        return np.asarray(np.maximum(squares - 2 * own + 1, 0))
+
+    return mean(rows, distance)
 
 
 @of_rows("ece", better="lower", needs=PROBABILITIES)
-def top_label_ece(p: Predictions, design: SamplingDesign) -> Average:
+def top_label_ece(rows: Parts[Predictions]) -> Average:
     """The calibration error of the highest probability, as the chance that its class is right.
 
     To ask whether a model's confidence can be believed. `ece_per_class` takes each class's own.
     """
-    assert p.scores is not None
-    top = p.scores.max(-1)
-    confidence = sigmoid(top) if p.logits else top.clip(0, 1)
-    return expected_calibration_error(Forecasts(p.predicted == p.truth, confidence, design))
+
+    def forecasts(p: Predictions) -> Forecasts:
+        assert p.scores is not None
+        top = p.scores.max(-1)
+        confidence = sigmoid(top) if p.logits else top.clip(0, 1)
+        return Forecasts(p.predicted == p.truth, confidence, p.design)
+
+    of_top = rows.remembered(forecasts)
+    return expected_calibration_error(rows.map(of_top)).through(of_top)
 
 
 @of_pairs("auc_ovo", aliases=("auc_ovo_macro", "hand_till"))
@@ -248,24 +280,30 @@ def auc_ovo_weighted(first: Array, second: Array) -> Array:
 
 
 @of_labels("hamming_loss", better="lower")
-def hamming_loss(p: Predictions, design: SamplingDesign) -> Average:
+def hamming_loss(rows: Parts[Predictions]) -> Average:
     """The share of all label decisions that are wrong.
 
     When every label of every case matters equally.
     """
-    if p.known is None:
-        return mean((p.truth != p.predicted).mean(-1), design)
-    wrong, decisions = (p.known & (p.truth != p.predicted)).sum(-1), p.known.sum(-1)
-    share, usual = (np.expand_dims(design.mean(each), -1) for each in (wrong, decisions))
-    return Average((share / usual)[..., 0][()], lambda: (wrong - decisions * share / usual) / usual)
+
+    def wrong(p: Predictions) -> Array:
+        apart = p.truth != p.predicted
+        return np.asarray(np.count_nonzero(apart if p.known is None else apart & p.known, axis=-1))
+
+    def decisions(p: Predictions) -> Array:
+        if p.known is None:
+            return np.full(p.truth.shape[:-1], p.truth.shape[-1])
+        return np.asarray(p.known.sum(-1))
+
+    return ratio_of_means(rows, wrong, decisions)
 
 
 @of_labels("subset_accuracy", matched=True)
-def subset_accuracy(p: Predictions, design: SamplingDesign) -> Average:
+def subset_accuracy(rows: Parts[Predictions]) -> Average:
     """The share of cases with every label right.
 
     When a partly right answer is of no use.
     """
     return mean(
-        (p.truth == p.predicted).all(-1, where=True if p.known is None else p.known), design
+        rows, lambda p: (p.truth == p.predicted).all(-1, where=True if p.known is None else p.known)
     )

@@ -9,6 +9,7 @@ from rocsweep.metrics.of_counts import NO_ROWS
 from rocsweep.metrics.ratio import Ratio
 
 PRICE = "the cost of a mistake"  # a column that no user's metric can name
+COSTS = {"fp_cost": "the cost of a false alarm", "fn_cost": "the cost of a miss"}  # it is made of
 _DEFINITION = "The mean cost per case of the false positives and false negatives."
 
 

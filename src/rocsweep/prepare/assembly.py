@@ -13,7 +13,7 @@ from rocsweep.prepare import marks, one_class_each, several_labels
 from rocsweep.prepare.checking import CheckedRows
 from rocsweep.prepare.groups import groupings
 from rocsweep.prepare.labels import Labels
-from rocsweep.prepare.models import ModelReading, Problem
+from rocsweep.prepare.models import Built, ModelReading, Problem
 from rocsweep.prepare.request import Request
 from rocsweep.readers.columns import position
 from rocsweep.samples.dataset import Dataset, Origins
@@ -21,16 +21,19 @@ from rocsweep.samples.description import ClassifierInput, Engine, RowCounts, Una
 from rocsweep.samples.sample import RowSample
 
 
-def assemble(rows: CheckedRows, engine: Engine | None = None) -> Dataset[RowSample]:
+def samples_of(rows: CheckedRows) -> tuple[Problem, dict[str, Built]]:
     if rows.truth is None:
-        problem, models = marks.samples_of(rows)
-    elif isinstance(rows.truth, Labels):
-        problem, models = one_class_each.samples_of(rows, rows.truth)
-    else:
-        problem, models = several_labels.samples_of(rows, rows.truth)
+        return marks.samples_of(rows)
+    if isinstance(rows.truth, Labels):
+        return one_class_each.samples_of(rows, rows.truth)
+    return several_labels.samples_of(rows, rows.truth)
+
+
+def assemble(rows: CheckedRows, engine: Engine | None = None) -> Dataset[RowSample]:
+    problem, models = samples_of(rows)
     first = next(iter(rows.models.values())).group.columns[0]
     return Dataset(
-        describe(rows, problem, {name: each.reading for name, each in models.items()}, engine),
+        _describe(rows, problem, {name: each.reading for name, each in models.items()}, engine),
         {name: each.sample for name, each in models.items()},
         groupings(rows.groups),
         {name: each.with_failures for name, each in models.items() if each.with_failures},
@@ -38,7 +41,7 @@ def assemble(rows: CheckedRows, engine: Engine | None = None) -> Dataset[RowSamp
     )
 
 
-def describe(
+def _describe(
     rows: CheckedRows, problem: Problem, models: Mapping[str, ModelReading], engine: Engine | None
 ) -> ClassifierInput:
     (counts, design), sizes = _counts(rows, models), None
@@ -47,11 +50,6 @@ def describe(
     else:
         table = tabulate(problem.positives, problem.positives, design.mass)
         sizes = _whole_if_it_is(float(table.tn)), _whole_if_it_is(float(table.tp))
-    clusters = None if design.cluster is None else int(design.clusters)
-    if clusters == 1:
-        raise InputError(
-            "All rows are in one cluster, so no error can be estimated. Leave out `cluster`."
-        )
     return ClassifierInput(
         problem.task,
         rows.source,
@@ -61,13 +59,21 @@ def describe(
         rows.names,
         ordered=problem.ordered or rows.request.rules.classes is not None,
         prevalence=rows.request.rules.prevalence,
-        clusters=clusters,
+        clusters=None if design.cluster is None else enough_clusters(design.clusters),
         engine=engine,
         notes=[*dict.fromkeys([*rows.notes, *(x for each in models.values() for x in each.notes)])],
         cuts={name: each.why for name, each in models.items() if each.why},
         invalid={name: each.invalid for name, each in models.items() if each.invalid},
         background=problem.background,
     )
+
+
+def enough_clusters(clusters: int) -> int:
+    if clusters == 1:
+        raise InputError(
+            "All rows are in one cluster, so no error can be estimated. Leave out `cluster`."
+        )
+    return clusters
 
 
 def _counts(

@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from itertools import pairwise
+from math import inf
 
 import numpy as np
 
 from rocsweep.core.errors import InputError, listing
+from rocsweep.core.parts import AtHand, Parts
 from rocsweep.core.types import Array, Label
-from rocsweep.prepare.labels import is_blank
+from rocsweep.prepare.labels import distinct, is_blank
 from rocsweep.prepare.numbers import as_scores
 from rocsweep.readers.codes import factorise, recode
 from rocsweep.readers.columns import Column
-from rocsweep.readers.text import FEW_VALUES
+from rocsweep.readers.text import FEW_VALUES, is_number
 
 Binning = Callable[[Column], Column]
 
@@ -39,7 +41,8 @@ def split(name: Label) -> tuple[Label, Binning | None]:
     if colon and (period := how.strip().lower()) in _PERIODS:
         return column, partial(in_periods, period=period)
     if colon and _EDGES.fullmatch(how):
-        return column, partial(in_bands, edges=how)
+        with suppress(ValueError):
+            return column, partial(in_bands, edges=sorted(set(map(float, how.split(",")))))
     return name, None
 
 
@@ -50,18 +53,11 @@ def unknown(name: Label) -> InputError:
     )
 
 
-def in_bands(column: Column, edges: str) -> Column:
-    try:
-        numbers = sorted(set(map(float, edges.split(","))))
-    except ValueError:
-        raise unknown(f"{column.name}:{edges}") from None
+def in_bands(column: Column, edges: Sequence[float]) -> Column:
     if column.values.dtype.kind == "M":
         raise InputError(f"{column.name!r} holds times. Slice it by one of {listing(_PERIODS)}.")
     scores, missing = as_scores(column, "Bands need numbers.")
-    return _banded(column, scores.values, missing, numbers)
-
-
-def _banded(column: Column, values: Array, missing: Array | None, edges: Sequence[float]) -> Column:
+    values = scores.values
     texts = [f"{edge:.15g}" for edge in edges]
     inner = (f"{low} to under {high}" for low, high in pairwise(texts))
     names: list[Label] = [f"under {texts[0]}", *inner, f"{texts[-1]} and over"]
@@ -101,57 +97,96 @@ def _hour(text: Label) -> datetime | None:
         return None
 
 
-def in_periods(column: Column, period: str | None) -> Column:
-    """With no `period`, the shortest that gives few of them."""
+def _distinct_hours(column: Column) -> tuple[Array, list[datetime], Array]:
+    """Each row's position among the times, those times, and the missing rows."""
     hours = _hours(column)
     missing = np.isnat(hours)
     if missing.all():
-        return Column(column.name, np.zeros(len(hours), np.intp), [None], missing, column.place)
-    codes, distinct = factorise(np.where(missing, hours[missing.argmin()], hours).view(np.int64))
-    times = distinct.view("M8[h]").astype("M8[s]").tolist()
+        return np.zeros(len(hours), np.intp), [], missing
+    codes, found = factorise(np.where(missing, hours[missing.argmin()], hours).view(np.int64))
+    return codes, found.view("M8[h]").astype("M8[s]").tolist(), missing
+
+
+def _fitting_period(times: Sequence[datetime]) -> str:
+    """The shortest that gives few of them."""
     at_midnight = not any(time.hour for time in times)
-    for each in [period] if period else list(_PERIODS)[at_midnight:]:
-        names, places = np.unique(list(map(_PERIODS[each], times)), return_inverse=True)
-        if len(names) <= _MOST_PERIODS:
-            break
+    few = (
+        x
+        for x in list(_PERIODS)[at_midnight:]
+        if len(set(map(_PERIODS[x], times))) <= _MOST_PERIODS
+    )
+    return next(few, "year")
+
+
+def in_periods(column: Column, period: str | None) -> Column:
+    """With no `period`, one that fits."""
+    codes, times, missing = _distinct_hours(column)
+    if not times:
+        return Column(column.name, codes, [None], missing, column.place, repeats=column.repeats)
+    name = _PERIODS[period or _fitting_period(times)]
+    names, places = np.unique(list(map(name, times)), return_inverse=True)
     codes, gaps = recode(codes, places), missing if missing.any() else None
-    return Column(column.name, codes, names.tolist(), gaps, column.place, periods=True)
+    return Column(
+        column.name, codes, names.tolist(), gaps, column.place, repeats=column.repeats, periods=True
+    )
+
+
+def period_for(column: Column) -> str:
+    return _fitting_period(_distinct_hours(column)[1])
+
+
+def holds_times(column: Column) -> bool:
+    known = [each for each in (column.levels or ())[:20] if not is_blank(each)]
+    return column.values.dtype.kind == "M" or bool(known and all(map(_hour, known)))
+
+
+def holds_measurements(column: Column) -> bool:
+    """Whether it has more than a few values, and all are numbers."""
+    if column.captions or column.order:
+        return False
+    if column.levels is None and len(np.unique(column.values[:2000])) > FEW_VALUES + 1:
+        return True
+    levels = distinct(column, inf).levels
+    return len(levels) > FEW_VALUES and all(is_blank(x) or is_number(str(x)) for x in levels)
+
+
+def finite_values(column: Column) -> Array:
+    scores, missing = as_scores(column)
+    held = np.isfinite(scores.values) & (True if missing is None else ~missing)
+    return scores.values if held.all() else scores.values[held]
 
 
 def for_scan(column: Column) -> Column:
     """Times in periods, and numbers in quartiles unless they are few."""
-    values, levels = column.values, column.levels
-    known = [each for each in (levels or ())[:20] if not is_blank(each)]
-    if values.dtype.kind == "M" or (known and all(map(_hour, known))):
-        return (
-            column
-            if column.periods and len(levels or ()) <= FEW_VALUES
-            else in_periods(column, None)
-        )
-    if levels is not None or column.captions:
+    if holds_times(column):
+        few = column.periods and len(column.levels or ()) <= FEW_VALUES
+        return column if few else in_periods(column, None)
+    if not holds_measurements(column):
         return column
-    if len(np.unique(values[:2000])) <= FEW_VALUES and len(factorise(values)[1]) <= FEW_VALUES:
-        return column
-    scores, missing = as_scores(column)
-    held = scores.values if missing is None else scores.values[~missing]
-    if not len(held := held[np.isfinite(held)]):
-        return replace(column, missing=missing)
-    quartiles = np.quantile(held, [0.25, 0.5, 0.75], method="higher")
-    # A value that fills whole quartiles, such as 0, becomes a band of its own.
-    edges = [
-        held.min(where=held > x, initial=held.max()) if x == held.min() else x for x in quartiles
-    ]
-    return _banded(column, scores.values, missing, _rounded(sorted(set(map(float, edges))), held))
+    held = finite_values(column)
+    return in_bands(column, quartiles(AtHand(held), len(held), lambda x: np.partition(held, x)[x]))
 
 
-def _rounded(edges: Sequence[float], values: Array) -> list[float]:
-    """With few digits, though enough that hardly a row changes its band."""
-    below = [np.count_nonzero(values < edge) for edge in edges]
+def quartiles(values: Parts[Array], size: int, in_order: Callable[[Array], Array]) -> list[float]:
+    """The edges of four bands. `in_order` gives the values at some places, counted from 0."""
+    least, *edges = in_order(np.ceil(np.arange(4) / 4 * (size - 1)).astype(np.intp))
+    if least in edges:  # A value that fills whole quartiles, such as 0, becomes a band of its own.
+        (following,) = in_order(np.array([values.total(lambda x: np.count_nonzero(x == least))]))
+        edges = [following if edge == least else edge for edge in edges]
 
-    def short(edge: float, rows: int) -> float:
-        tries = (float(f"{edge:.{digits}g}") for digits in range(2, 18))
-        return next(
-            x for x in tries if abs(np.count_nonzero(values < x) - rows) <= len(values) / 200
-        )
+    def short(edge: float) -> float:
+        """With few digits, though enough that hardly a row changes its band."""
+        for digits in (range(2, 5), range(5, 18)):
+            tries = [float(f"{edge:.{each}g}") for each in digits]
+            exact, *below = values.total(partial(_below, edges=[edge, *tries]))
+            if near := [
+                x for x, rows in zip(tries, below, strict=True) if abs(rows - exact) <= size / 200
+            ]:
+                return near[0]
+        return edge
 
-    return sorted(set(map(short, edges, map(int, below))))
+    return sorted(set(map(short, set(map(float, edges)))))
+
+
+def _below(values: Array, edges: Sequence[float]) -> list[int]:
+    return [int(np.count_nonzero(values < edge)) for edge in edges]

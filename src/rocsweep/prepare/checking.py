@@ -6,11 +6,14 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
+from rocsweep.core import threads
 from rocsweep.core.design import SamplingDesign
 from rocsweep.core.errors import InputError
 from rocsweep.core.note import Note
 from rocsweep.core.types import Array, Label
+from rocsweep.metrics.of_costs import COSTS
 from rocsweep.prepare.arrangement import OneHot, for_columns, for_labels, is_one_hot
+from rocsweep.prepare.binning import for_scan
 from rocsweep.prepare.classes import label_names
 from rocsweep.prepare.groups import MOST_GROUPS, clusters, scanned, slices
 from rocsweep.prepare.labels import Labels, as_labels, indicators, plain_labels
@@ -47,7 +50,6 @@ class CheckedRows:
     counts: RowCounts
     names: Mapping[Role, str] = field(default_factory=dict)  # of the columns beside the models'
     groups: Mapping[GroupRole, Sequence[Labels]] = field(default_factory=dict)
-    costs: Mapping[AmountRole, Array] = field(default_factory=dict)
     numbers: Mapping[str, Array] = field(default_factory=dict)  # that metrics read
     source: str | None = None
     notes: Sequence[Note] = ()
@@ -83,9 +85,10 @@ def check(loaded: LoadedColumns, request: Request) -> CheckedRows:
     groups, on_groups = _groups(loaded, rows)
     design = replace(design, cluster=_clusters(loaded, rows))
     numbers = {name: _numbers(each.columns[0], rows) for name, each in loaded.numbers.items()}
+    numbers |= {COSTS[role]: each for role, each in costs.items()}
     notes += on_groups
     counts = RowCounts(len(first.values), int(design.cases(len(first.values))))
-    checked = CheckedRows(request, truth, {}, design, counts, loaded.names, groups, costs, numbers)
+    checked = CheckedRows(request, truth, {}, design, counts, loaded.names, groups, numbers)
     if (kept := rows.kept()) is not None:
         checked = _without(checked, rows, weightless)
         models = [replace(model, group=taken(model.group, kept)) for model in models]
@@ -113,7 +116,6 @@ def _without(checked: CheckedRows, rows: RowFilter, weightless: Array | None) ->
         design=design,
         counts=RowCounts(len(kept), int(design.cases(len(kept))), rows.left_out, by_class=by_class),
         groups={role: [part.take(kept) for part in own] for role, own in checked.groups.items()},
-        costs={role: each[kept] for role, each in checked.costs.items()},
         numbers={name: each[kept] for name, each in checked.numbers.items()},
         kept=kept,
     )
@@ -149,7 +151,9 @@ def _indicators(group: ColumnGroup[Column], rows: RowFilter) -> Indicators:
 def _as_classes(truth: Indicators, request: Request) -> tuple[ColumnGroup[Column], Request]:
     """One column in place of one-hot ones, whose order is that of any matrix."""
     classes, first = label_names(truth.group, request.rules.classes), truth.group.columns[0]
-    column = Column("truth", truth.has.argmax(-1), classes, place=first.place)
+    column = Column(
+        "truth", truth.has.argmax(-1), classes, place=first.place, repeats=first.repeats
+    )
     return ColumnGroup([column]), replace(request, rules=replace(request.rules, classes=classes))
 
 
@@ -191,7 +195,7 @@ def _groups(
     if "by" in columns:
         groups["by"] = list(map(slices, columns["by"]))
     if "scan" in columns:
-        groups["scan"], notes = scanned(columns["scan"])
+        groups["scan"], notes = scanned(threads.each(for_scan, columns["scan"]))
     for column in columns.get("fold", ()):
         groups["fold"] = [as_labels(column, groups=True, most=MOST_GROUPS)]
         rows.missing(column, groups["fold"][0].missing)
@@ -202,7 +206,7 @@ def _clusters(loaded: LoadedColumns, rows: RowFilter) -> Array | None:
     if "cluster" not in loaded.others:
         return None
     (column,) = loaded.others["cluster"].columns
-    cluster, missing = clusters(column)
+    cluster, _, missing = clusters(column)
     rows.missing(column, missing)
     return cluster
 

@@ -5,11 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rocsweep.core import threads
 from rocsweep.core.errors import InputError, listing
 from rocsweep.core.note import Note
 from rocsweep.core.types import Array
-from rocsweep.prepare.binning import for_scan
 from rocsweep.prepare.labels import Labels, as_labels
 from rocsweep.readers.codes import combined, factorise, recode
 from rocsweep.readers.columns import Column
@@ -19,7 +17,7 @@ from rocsweep.samples.description import GroupRole
 
 MOST_GROUPS = 100_000
 MISSING = "(missing)"
-_MOST_SCANNED, _MOST_VALUES = 500, 200  # columns, and values in each
+MOST_VALUES = 200  # in a column that is scanned
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class NotScanned(Note):
 
     def __str__(self) -> str:
         return (
-            f"The scan passed over {listing(self.columns)}, with one value or over {_MOST_VALUES}."
+            f"The scan passed over {listing(self.columns)}, with one value or over {MOST_VALUES}."
         )
 
 
@@ -42,10 +40,8 @@ def slices(column: Column) -> Labels:
 
 
 def scanned(columns: Sequence[Column]) -> tuple[list[Labels], list[Note]]:
-    if len(columns) > _MOST_SCANNED:
-        raise InputError(f"`scan` has {len(columns):,} columns. Name at most {_MOST_SCANNED}.")
-    binned = threads.each(for_scan, columns)
-    found = [slices(each) for each in binned if len(each.levels or ()) <= _MOST_VALUES]
+    """The columns are in their bands or periods already."""
+    found = [slices(each) for each in columns if len(each.levels or ()) <= MOST_VALUES]
     found = [each for each in found if len(each.classes) > 1]
     used = {each.column.name for each in found}
     passed_over = tuple(each.name for each in columns if each.name not in used)
@@ -86,16 +82,17 @@ def _grouping(role: GroupRole, parts: Sequence[Labels], *, titled: bool) -> Grou
     )
 
 
-def clusters(column: Column) -> tuple[Array, Array | None]:
-    """A code for each row's cluster, and the missing rows. Ids differ if their case does."""
+def clusters(column: Column) -> tuple[Array, Array, Array | None]:
+    """Each row's position among the ids, those ids, and the missing rows. Letter case matters."""
     values, missing = column.values, column.missing
     if column.levels is None:
         if values.dtype.kind == "f" and (blank := np.isnan(values)).any():
             missing = blank if missing is None else missing | blank
-        return factorise(values)[0], missing
+        return *factorise(values), missing
     ids = np.strings.strip(np.array(list(map(str, column.levels)), np.dtypes.StringDType()))
     blanks = [form for text in MISSING_TEXT for form in (text, text.upper())]
     if (blank := np.isin(ids, np.array(blanks, ids.dtype))).any():
         missing = recode(values, blank) | (False if missing is None else missing)
     # Numbered in sorted order, so that a seeded bootstrap does not depend on the order of rows.
-    return recode(values, np.unique(ids, return_inverse=True)[1]), missing
+    ids, places = np.unique(ids, return_inverse=True)
+    return recode(values, places), ids, missing

@@ -1,8 +1,9 @@
 """Joins tables that hold the truth and the models for the same rows."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +12,11 @@ from rocsweep.core.machine import check_polars
 from rocsweep.core.note import Note
 from rocsweep.core.types import Array, Label
 from rocsweep.prepare.labels import differing_rows
-from rocsweep.prepare.matching_ids import Keys, Matched, read_with_ids
-from rocsweep.prepare.planning import names_in
+from rocsweep.prepare.matching_ids import Keys, Some, check_same_size, check_unique, read_with_ids
 from rocsweep.prepare.request import SCORED, Request
-from rocsweep.prepare.selection import ColumnGroup, LoadedColumns, Selection
-from rocsweep.prepare.shares import Share, shares_of
+from rocsweep.prepare.selection import ColumnGroup, Item, LoadedColumns, Selection
+from rocsweep.prepare.shares import Share
 from rocsweep.readers.columns import Column
-from rocsweep.readers.files import FileOptions
-from rocsweep.readers.names import matches
 
 
 @dataclass(frozen=True)
@@ -44,63 +42,102 @@ class IdsAdded(Note):
         )
 
 
-def joined(data: Mapping[str, object], request: Request, options: FileOptions) -> LoadedColumns:
-    """The first table that has the truth says which rows there are."""
+class Faults(NamedTuple):
+    """How a table differs from the anchor, which is the first."""
+
+    rows: int
+    repeated: Some = Some()
+    lacking: Some = Some()
+    added: Some = Some()
+    differing: Mapping[tuple[str, str, str], Some] = {}  # by role, column and the earlier table
+
+
+def joined(shares: Sequence[Share], ids: Sequence[Label], request: Request) -> LoadedColumns:
     check_polars()
-    shares, ids = shares_of(data, request, options), names_in(request.columns.id)
-    by_position = ids == ["row"] and not all(matches("row", each.table.names) for each in shares)
+    parts, keys = [], []
+    for table, planned in shares:
+        columns, own = read_with_ids(table, planned.wanted, ids)
+        parts.append(planned.filled(columns))
+        keys.append(own)
+    loaded, faults = aligned(parts, keys)
+    return replace(loaded, notes=on_joining(shares, ids, faults, request), ids=keys[0].named)
 
-    def load(share: Share) -> tuple[LoadedColumns, Keys]:
-        columns, keys = read_with_ids(share.table, share.planned.wanted, [] if by_position else ids)
-        return share.planned.filled(columns), keys
 
-    first, keys = load(shares[0])
-    keys.check_unique()
-    parts, notes = [first], list[Note]()
-    for part, own in map(load, shares[1:]):
-        matched = keys.match(own)
-        notes += _on_unmatched(keys, own, matched, part, request)
-        parts.append(
-            part if matched.rows is None else part.map(partial(_aligned, rows=matched.rows))
-        )
-        _check_agreement(parts, keys, matched.lacking)
-    how = Joined(() if by_position else tuple(ids), first.source if first.truth.columns else None)
-    notes += [note for each in shares for note in (*each.table.notes, *each.planned.notes)]
+def side_by_side(parts: Sequence[Selection[Item]]) -> Selection[Item]:
+    """A column that several tables have is taken from the first."""
     return Selection(
-        first.truth,
+        parts[0].truth,
         [model for part in parts for model in part.models],
         {role: group for part in reversed(parts) for role, group in part.others.items()},
         {name: group for part in reversed(parts) for name, group in part.numbers.items()},
         listing((part.source for part in parts), 3),
-        [how, *notes],
-        keys.named,
     )
 
 
-def _on_unmatched(
-    keys: Keys, own: Keys, matched: Matched, part: LoadedColumns, request: Request
+def aligned(
+    parts: Sequence[LoadedColumns], keys: Sequence[Keys]
+) -> tuple[LoadedColumns, list[Faults]]:
+    """The anchor says which rows there are."""
+    anchor, found = keys[0], [parts[0]]
+    faults = [Faults(anchor.size, anchor.repeated())]
+    for part, own in zip(parts[1:], keys[1:], strict=True):
+        rows, lacking, added, (in_anchor, repeated) = anchor.match(own)
+        if in_anchor.rows:
+            faults[0] = Faults(anchor.size, in_anchor)
+        found.append(part if rows is None else part.map(partial(_aligned, rows=rows)))
+        differing = dict(_differing(found, anchor, lacking)) if anchor.size else {}
+        faults.append(Faults(own.size, repeated, anchor.some(lacking), own.some(added), differing))
+    return side_by_side(found), faults
+
+
+def on_joining(
+    shares: Sequence[Share], ids: Sequence[Label], faults: Sequence[Faults], request: Request
 ) -> list[Note]:
-    rules, hard = request.rules, all(model.kind not in SCORED for model in part.models)
-    if len(matched.lacking) == keys.size:
-        raise InputError(
-            f"{keys.source} and {own.source} have no id in common: the first has "
-            f"{keys.shown(matched.lacking)} and the second {own.shown(matched.added)}. Write both "
-            'alike or, if their rows are in the same order, pair them with `id="row"`.'
-        )
-    faults = [
-        f"{verb} {counted(len(rows), 'id')} ({ids.shown(rows)})"
-        for verb, rows, ids in (("lacks", matched.lacking, keys), ("adds", matched.added, own))
-        if len(rows)
+    """What is to be said, unless a fault is to be refused."""
+    anchor, notes = shares[0].table.source, list[Note]()
+    if len(shares) > 1:
+        notes.append(Joined(tuple(ids), anchor if shares[0].planned.truth.columns else None))
+    for share, own in zip(shares, faults, strict=True):
+        source = share.table.source
+        check_unique(source, own.repeated)
+        if not ids:
+            check_same_size((anchor, faults[0].rows), (source, own.rows))
+        if own.lacking.rows == faults[0].rows:
+            raise InputError(
+                f"{anchor} and {source} have no id in common: the first has {own.lacking} and the "
+                f"second {own.added}. Write both alike or, if their rows are in the same order, "
+                'pair them with `id="row"`.'
+            )
+        _check_unmatched(anchor, share, own, request)
+        _check_agreement(source, own)
+        notes += [IdsAdded(source, own.added.rows, anchor)] if own.added.rows else []
+    return notes + [note for each in shares for note in (*each.table.notes, *each.planned.notes)]
+
+
+def _check_unmatched(anchor: str, share: Share, faults: Faults, request: Request) -> None:
+    rules, hard = request.rules, all(model.kind not in SCORED for model in share.planned.models)
+    found = [
+        f"{verb} {counted(some.rows, 'id')} ({some})"
+        for verb, some in (("lacks", faults.lacking), ("adds", faults.added))
+        if some.rows
     ]
-    if faults and not rules.drop_missing and not (rules.missing_wrong and hard):
+    if found and not rules.drop_missing and not (rules.missing_wrong and hard):
         wrong = "count what it lacks as wrong with `missing_wrong`, " * (
-            hard and len(matched.lacking) > 0
+            hard and faults.lacking.rows > 0
         )
         raise InputError(
-            f"Beside {keys.source}, {own.source} {' and '.join(faults)}. Check the step that wrote "
-            f"it, {wrong}or leave those rows out with `drop_missing`."
+            f"Beside {anchor}, {share.table.source} {' and '.join(found)}. Check the step that "
+            f"wrote it, {wrong}or leave those rows out with `drop_missing`."
         )
-    return [IdsAdded(own.source, len(matched.added), keys.source)] if len(matched.added) else []
+
+
+def _check_agreement(source: str, faults: Faults) -> None:
+    for (role, name, earlier), some in faults.differing.items():
+        hint = f" If the second holds predictions there, name {name!r} in `predicted` too."
+        raise InputError(
+            f"{earlier} and {source} disagree on {name!r} in {counted(some.rows, 'row')} ({some}). "
+            f"Check that they are of the same cases.{hint if role == 'truth' else ''}"
+        )
 
 
 def _aligned(column: Column, rows: Array) -> Column:
@@ -113,7 +150,9 @@ def _aligned(column: Column, rows: Array) -> Column:
     return column
 
 
-def _check_agreement(parts: Sequence[LoadedColumns], keys: Keys, lacking: Array) -> None:
+def _differing(
+    parts: Sequence[LoadedColumns], keys: Keys, lacking: Array
+) -> Iterator[tuple[tuple[str, str, str], Some]]:
     """Columns that the last table shares with an earlier one must say the same of each row."""
     *earlier, last = parts
     for role, group in _shared(last).items():
@@ -122,14 +161,7 @@ def _check_agreement(parts: Sequence[LoadedColumns], keys: Keys, lacking: Array)
             continue
         for theirs, own in zip(_shared(first)[role].columns, group.columns, strict=False):
             if len(rows := np.setdiff1d(differing_rows(theirs, own), lacking)):
-                hint = (
-                    f" If the second holds predictions there, name {own.name!r} in `predicted` too."
-                )
-                raise InputError(
-                    f"{first.source} and {last.source} disagree on {own.name!r} in "
-                    f"{counted(len(rows), 'row')} ({keys.shown(rows)}). Check that they are of the "
-                    f"same cases.{hint if role == 'truth' else ''}"
-                )
+                yield (role, own.name, str(first.source)), keys.some(rows)
 
 
 def _shared(part: LoadedColumns) -> dict[str, ColumnGroup[Column]]:

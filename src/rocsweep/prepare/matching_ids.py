@@ -1,7 +1,7 @@
 """Finds each row of one table in another, by its id."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import polars as pl
 
 from rocsweep.core import threads
 from rocsweep.core.counts import tally
-from rocsweep.core.errors import InputError, counted, listing, quoted
+from rocsweep.core.errors import InputError, counted, quoted
 from rocsweep.core.lazy import cached_property
 from rocsweep.core.types import Array, Label
 from rocsweep.readers.columns import Column, Place, Wanted, position
@@ -18,10 +18,26 @@ from rocsweep.readers.names import locate
 from rocsweep.readers.polars_ids import as_text
 
 
+@dataclass(frozen=True)
+class Some:
+    """Rows that have the same fault. Those found in parts of a table add up."""
+
+    rows: int = 0
+    ids: tuple[str, ...] = ()  # of the first few
+    place: str = ""  # of the first
+
+    def __add__(self, other: "Some") -> "Some":
+        return Some(self.rows + other.rows, (self.ids + other.ids)[:3], self.place or other.place)
+
+    def __str__(self) -> str:
+        return ", ".join(self.ids) + ", ..." * (self.rows > len(self.ids))
+
+
 class Matched(NamedTuple):
     rows: Array | None  # for each row, its match or -1; None if they pair by position
     lacking: Array  # the rows that have no match
     added: Array  # the other table's rows that match none
+    repeated: tuple[Some, Some] = Some(), Some()  # in each of the two tables
 
 
 @dataclass(frozen=True)
@@ -38,12 +54,14 @@ class Keys:
     def named(self) -> dict[str, pl.Series]:
         return dict(zip(map(str, self.names), self.ids, strict=True))
 
-    def shown(self, rows: Array) -> str:
-        """The ids of the first few of these rows."""
-        if not self.ids.width:
-            return listing(map(self.place, rows[:2].tolist())) + ", ..." * (len(rows) > 2)
-        each = (" ".join(f"{quoted(x)}" for x in row) for row in self.ids[rows[:3]].rows())
-        return ", ".join(each) + ", ..." * (len(rows) > 3)
+    def some(self, rows: Array) -> Some:
+        if not len(rows):
+            return Some()
+        if self.ids.width:
+            ids = tuple(" ".join(map(quoted, row)) for row in self.ids[rows[:3]].rows())
+        else:
+            ids = tuple(map(self.place, rows[:2].tolist()))
+        return Some(len(rows), ids, self.place(int(rows[0])))
 
     @cached_property
     def _hashes(self) -> tuple[Array, Array]:
@@ -52,36 +70,23 @@ class Keys:
         order = hashes.argsort()
         return order, hashes.take(order)
 
-    def _as_text(self) -> pl.DataFrame:
+    def as_text(self) -> "Keys":
         """So that 7 is "7" and " 7", but none of those is "007"."""
-        return self.ids.select(pl.all().cast(pl.String).str.strip_chars())
+        return replace(self, ids=self.ids.select(pl.all().cast(pl.String).str.strip_chars()))
 
-    def check_unique(self) -> None:
-        if self.ids.width and (self._hashes[1][1:] == self._hashes[1][:-1]).any():
-            self._check_unique(self.ids)
-
-    def _check_unique(self, ids: pl.DataFrame) -> None:
-        first = ids.select(pl.struct(pl.all()).is_first_distinct()).to_series()
-        if len(again := (~first).arg_true().to_numpy()):
-            raise InputError(
-                f"{self.source} has {counted(len(again), 'row')} whose id came before "
-                f"({self.shown(again)}), the first in {self.place(int(again[0]))}. Add to `id` the "
-                "column that tells them apart, or remove them. If a glob matched a file for each "
-                "model, name those one by one."
-            )
+    def repeated(self) -> Some:
+        """The rows whose id came before."""
+        if not self.ids.width or (self._hashes[1][1:] != self._hashes[1][:-1]).all():
+            return Some()
+        first = self.ids.select(pl.struct(pl.all()).is_first_distinct()).to_series()
+        return self.some((~first).arg_true().to_numpy())
 
     def match(self, other: "Keys") -> Matched:
-        """These ids must be unique."""
-        none = np.empty(0, np.intp)
+        """It means nothing if any are `repeated`."""
+        none, rows = np.empty(0, np.intp), np.full(self.size, -1)
         if not self.ids.width or not other.ids.width:
-            if self.size != other.size:
-                raise InputError(
-                    f"{self.source} has {counted(self.size, 'row')} and {other.source} has "
-                    f"{other.size:,}, so they cannot be paired by position. Join them by a column "
-                    "in `id`, or check whether both have a header."
-                )
+            check_same_size((self.source, self.size), (other.source, other.size))
             return Matched(None, none, none)
-        rows = np.full(self.size, -1)
         # Sorting 64-bit hashes is several times quicker than a join of text.
         (order, hashes), (their_order, their_hashes) = threads.each(
             lambda x: x._hashes, [self, other]
@@ -89,13 +94,45 @@ class Keys:
         if np.array_equal(hashes, their_hashes) and (hashes[1:] != hashes[:-1]).all():
             rows[order] = their_order
             return Matched(rows, none, none)
-        own, theirs = self._as_text(), other._as_text()
-        self._check_unique(own)
-        other._check_unique(theirs)
-        pairs = own.with_row_index("own").join(theirs.with_row_index("theirs"), own.columns)
+        own, theirs = self.as_text(), other.as_text()
+        repeated = own.repeated(), theirs.repeated()
+        if any(each.rows for each in repeated):
+            return Matched(rows, none, none, repeated)
+        pairs = own.ids.with_row_index("own").join(
+            theirs.ids.with_row_index("theirs"), own.ids.columns
+        )
         rows[pairs["own"].to_numpy()] = found = pairs["theirs"].to_numpy()
         added = np.flatnonzero(tally(found, other.size) == 0)
         return Matched(rows, np.flatnonzero(rows < 0), added)
+
+
+def check_unique(source: str, repeated: Some) -> None:
+    if repeated.rows:
+        raise InputError(
+            f"{source} has {counted(repeated.rows, 'row')} whose id came before ({repeated}), the "
+            f"first in {repeated.place}. Add to `id` the column that tells them apart, or remove "
+            "them. If a glob matched a file for each model, name those one by one."
+        )
+
+
+def check_same_size(first: tuple[str, int], other: tuple[str, int]) -> None:
+    if first[1] != other[1]:
+        raise InputError(
+            f"{first[0]} has {counted(first[1], 'row')} and {other[0]} has {other[1]:,}, so they "
+            "cannot be paired by position. Join them by a column in `id`, or check whether both "
+            "have a header."
+        )
+
+
+def wanted_ids(table: NamedColumns, names: Sequence[Label]) -> list[Wanted]:
+    return [Wanted(table.names[locate(x, table.names, table.source)[0]], False) for x in names]
+
+
+def keys_of(
+    source: str, ids: Sequence[pl.Series], place: Place, names: Sequence[Label] = ()
+) -> Keys:
+    keys = pl.DataFrame({str(at): _plain(each, place) for at, each in enumerate(ids)})
+    return Keys(source, len(keys), keys, place, names)
 
 
 def read_with_ids(
@@ -106,10 +143,9 @@ def read_with_ids(
         columns = table.read(wanted)
         size, place = (len(columns[0].values), columns[0].place) if columns else (0, position)
         return columns, Keys(table.source, size, pl.DataFrame(), place)
-    ids = [Wanted(table.names[locate(x, table.names, table.source)[0]], False) for x in names]
+    ids = wanted_ids(table, names)
     columns, series, place = table.keyed(wanted, ids)
-    keys = pl.DataFrame({str(at): _plain(each, place) for at, each in enumerate(series)})
-    return columns, Keys(table.source, len(keys), keys, place, [each.name for each in ids])
+    return columns, keys_of(table.source, series, place, [each.name for each in ids])
 
 
 def _plain(ids: pl.Series, place: Place) -> pl.Series:

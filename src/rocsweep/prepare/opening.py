@@ -1,15 +1,16 @@
 """Opens the user's data as no table, one table or several, and loads what is needed of it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from rocsweep.core.errors import InputError, listing
+from rocsweep.core.types import Label
 from rocsweep.prepare.planning import Planner, all_names, arguments, names_in
 from rocsweep.prepare.request import Request
 from rocsweep.prepare.selection import LoadedColumns, PlannedColumns
-from rocsweep.prepare.shares import NAMELESS
+from rocsweep.prepare.shares import NAMELESS, Share, shares_of
 from rocsweep.readers import paths
 from rocsweep.readers.columns import check_alignment
 from rocsweep.readers.files import FileOptions
@@ -19,34 +20,36 @@ from rocsweep.readers.names import matches
 
 @dataclass(frozen=True)
 class Opened:
-    """One table that is not read yet, or none, and the plan of what to read."""
+    """Tables that are not read yet, each with the plan of what to read; or none, and arrays."""
 
-    table: NamedColumns | None
-    planned: PlannedColumns
+    shares: Sequence[Share]
     request: Request
+    arrays: PlannedColumns | None = None
+
+    @property
+    def ids(self) -> list[Label]:
+        """The columns that identify a row. There are none if its position does."""
+        ids = names_in(self.request.columns.id)
+        named = all(matches("row", each.table.names) for each in self.shares)
+        return [] if ids == ["row"] and not named else ids
 
     def load(self) -> LoadedColumns:
-        table, wanted = self.table, self.planned.wanted
-        if table is None:
-            return self.planned.filled([])
-        ids = names_in(self.request.columns.id)
-        if not ids or (ids == ["row"] and not matches("row", table.names)):
-            columns, named = table.read(wanted) if wanted else [], {}
-        else:
-            from rocsweep.prepare.matching_ids import read_with_ids
+        if self.arrays is not None:
+            return self.arrays.filled([])
+        if self.ids or len(self.shares) > 1:
+            from rocsweep.prepare.joining import joined
 
-            columns, keys = read_with_ids(table, wanted, ids)
-            keys.check_unique()
-            named = keys.named
-        notes = [*table.notes, *self.planned.notes]
-        return replace(self.planned.filled(columns), notes=notes, ids=named)
+            return joined(self.shares, self.ids, self.request)
+        ((table, planned),) = self.shares
+        columns = table.read(planned.wanted) if planned.wanted else []
+        return replace(planned.filled(columns), notes=[*table.notes, *planned.notes])
 
 
 def several_tables(data: Any) -> dict[str, object] | None:
     """The tables by name, if the data are several. A list within the list is one table's parts."""
 
     def is_table(each: object) -> bool:
-        return isinstance(each, str | os.PathLike) or is_frame(each)
+        return isinstance(each, str | os.PathLike | NamedColumns) or is_frame(each)
 
     if isinstance(data, Mapping) and data and all(map(is_table, data.values())):
         return {str(name): each for name, each in data.items()}
@@ -64,7 +67,6 @@ def several_tables(data: Any) -> dict[str, object] | None:
 
 
 def opened(data: object, request: Request, options: FileOptions) -> Opened:
-    """Several tables are read and joined here."""
     tables = several_tables(data)
     if request.columns.id is not None and not names_in(request.columns.id):
         raise InputError("`id` takes the names of columns, and not their values.")
@@ -76,16 +78,14 @@ def opened(data: object, request: Request, options: FileOptions) -> Opened:
                 '`id="row"`. If they are parts of one table, name their folder, or a glob in '
                 "quotation marks."
             )
-        from rocsweep.prepare.joining import joined
-
-        return Opened(None, joined(tables, request, options), request)
+        return Opened(shares_of(tables, request, options), request)
     if data is None:
         if request.columns.id not in (None, "row", ["row"]):
             raise InputError("`id` names columns of the data. Without data, rows pair by position.")
-        return Opened(None, Planner(request, options=options).plan(), request)
+        return Opened([], request, Planner(request, options=options).plan())
     data = next(iter(tables.values())) if tables else data
     ids = [name for name in names_in(request.columns.id) if name != "row"]
     table = open_data(data, [*all_names(request), *ids], options)
     check_alignment([("the data", data), *arguments(request)])
     planner = Planner(request, table.names, table.source, table.numbered, options)
-    return Opened(table, planner.plan(), request)
+    return Opened([Share(table, planner.plan())], request)

@@ -92,7 +92,8 @@ def _of_one_hot(model: Model[Column], labels: Labels, order: Sequence[int]) -> C
     has, missing = indicators([columns[at] for at in order])
     codes = np.where(has.sum(-1) == 1, has.argmax(-1), len(order))
     gaps = None if missing is None else np.asarray(missing.any(-1))
-    return Column(model.name, codes, [*labels.classes, "not one class"], gaps, columns[0].place)
+    levels, first = [*labels.classes, "not one class"], columns[0]
+    return Column(model.name, codes, levels, gaps, first.place, repeats=first.repeats)
 
 
 def _scores(name: str, rows: CheckedRows) -> ScoreOutput:

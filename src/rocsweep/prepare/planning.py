@@ -27,6 +27,7 @@ from rocsweep.readers.names import is_pattern, locate, matches
 from rocsweep.samples.description import AmountRole, GroupRole
 
 _Group: TypeAlias = ColumnGroup[Column | Wanted]
+_MOST_SCANNED = 500  # columns
 _MOST_NUMBERS = 1000  # in a list that may be of column names
 
 
@@ -89,6 +90,8 @@ class Planner:
             used = names_wanted(truth).union(*(names_wanted(model.group) for model in models))
             used -= set(names_in(request.columns.scan))
             others["scan"] = ColumnGroup([x for x in others["scan"].columns if x.name not in used])
+            if (many := len(others["scan"].columns)) > _MOST_SCANNED:
+                raise InputError(f"`scan` has {many:,} columns. Name at most {_MOST_SCANNED}.")
         numbers = {name: self.other("weight", name) for name in request.numbers if self.available}
         check_alignment(list(_arrays(request)))
         if len(self.files) + (self.source is not None) > 1:

@@ -10,6 +10,7 @@ from rocsweep.core.note import Note
 from rocsweep.core.types import Array
 from rocsweep.prepare.request import Output
 from rocsweep.readers.columns import Column, Wanted, as_column, check_lengths
+from rocsweep.readers.stacking import stacked
 from rocsweep.samples.dataset import Ids
 from rocsweep.samples.description import Role
 
@@ -107,11 +108,17 @@ PlannedColumns: TypeAlias = Selection[Column | Wanted]
 LoadedColumns: TypeAlias = Selection[Column]
 
 
+def end_to_end(parts: Sequence[LoadedColumns]) -> LoadedColumns:
+    """The rows of several parts of the same columns."""
+    columns = zip(*(each.columns() for each in parts), strict=True)
+    return parts[-1].map(lambda _: stacked(next(columns)))
+
+
 def of_matrix(matrix: Array, like: Column) -> ColumnGroup[Column]:
     """A column for each of the matrix's, whose rows are where those of `like` are."""
     columns = [as_column(each, f"{like.name}[:, {at}]") for at, each in enumerate(matrix.T)]
     for column in columns:
-        column.place = like.place
+        column.place, column.repeats = like.place, like.repeats
     return ColumnGroup(columns, named=False, matrix=matrix)
 
 
@@ -149,18 +156,3 @@ def by_name(models: Sequence[Model[Item]]) -> dict[str, Model[Item]]:
             name if uses[name] == 1 else name_of(models[at], at) for at, name in enumerate(names)
         ]
     return dict(zip(names, models, strict=True))
-
-
-def one_column_each(planned: PlannedColumns) -> PlannedColumns:
-    """The models as they would be for a truth of two classes, where that needs no look at them."""
-    models = [
-        each
-        for model in planned.models
-        for each in (
-            model.separated()
-            if model.separable
-            and (model.kind not in ("probabilities", "logits") or len(model.group.columns) == 1)
-            else [model]
-        )
-    ]
-    return replace(planned, models=models)

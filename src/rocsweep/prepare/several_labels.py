@@ -54,7 +54,7 @@ def samples_of(rows: CheckedRows, truth: Indicators) -> tuple[Problem, dict[str,
 def _of_model(
     name: str, rows: CheckedRows, truth: Indicators, bare: LabelSample, given: object
 ) -> Built:
-    model, reading = rows.models[name], ModelReading(rows.new_filter(), _on_gaps(bare))
+    model, reading = rows.models[name], ModelReading(rows.new_filter(), _on_gaps(bare, rows))
     order = settle.label_columns(model.group, truth.group)
     if model.kind in SCORED:
         matrix, missing = as_matrix(model.group)
@@ -75,7 +75,7 @@ def _of_model(
         return Built(sample, reading)
     hard = model.kind not in SCORED
     if hard and rows.request.rules.missing_wrong:
-        note = InvalidAnswers.of(name, {None: int(missing.sum())})
+        note = InvalidAnswers.of(name, {None: int(_rows_with(missing, rows).sum())})
         reading = replace(reading, notes=[*reading.notes, note], invalid=note.rows)
         return Built(sample.failing(missing), reading)
     for at, own in zip(np.arange(missing.shape[1])[order], missing.T, strict=True):
@@ -94,9 +94,14 @@ def _without_cells(name: str, sample: LabelSample, reading: ModelReading, missin
     return Built(partial, reading, sample.failing(missing))
 
 
-def _on_gaps(sample: LabelSample) -> list[Note]:
+def _rows_with(cells: Array, rows: CheckedRows) -> Array:
+    """For each label."""
+    return np.asarray(cells.sum(0) if rows.repeats is None else rows.repeats @ cells, np.int64)
+
+
+def _on_gaps(sample: LabelSample, rows: CheckedRows) -> list[Note]:
     known = sample.rows.known
     if known is None or known.all():
         return []
-    gaps = zip(sample.classes, (~known).sum(0).tolist(), strict=True)
+    gaps = zip(sample.classes, _rows_with(~known, rows).tolist(), strict=True)
     return [LabelGaps(tuple((label, n) for label, n in gaps if n))]

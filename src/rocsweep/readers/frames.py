@@ -2,7 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -48,6 +48,12 @@ class NamedColumns(ABC):
         self, wanted: Sequence[Wanted], ids: Sequence[Wanted]
     ) -> tuple[list[Column], list["pl.Series"], Place]:
         """The wanted columns, the columns of ids, and where each row is."""
+
+    def batches(
+        self, wanted: Sequence[Wanted], ids: Sequence[Wanted], size: int
+    ) -> Iterator[tuple[list[Column], list["pl.Series"], Place]]:
+        """The same, about `size` rows at a time unless they are in memory anyway."""
+        yield self.keyed(wanted, ids)
 
 
 class Frame(NamedColumns):
@@ -138,6 +144,8 @@ def is_frame(data: object) -> bool:
 
 def open_data(data: Any, names: Sequence[Label], options: FileOptions) -> NamedColumns:
     """`names` are those that will be asked for; they help to find a header or a nested field."""
+    if isinstance(data, NamedColumns):
+        return data
     if paths.is_path(data) or is_lazy(data):
         from rocsweep.readers.tables import Table
 

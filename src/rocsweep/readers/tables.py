@@ -113,16 +113,21 @@ class Table(NamedColumns):
                 check_not_ids(values, values.name)
         return self._columns(SeriesRows(series, place), wanted), series[len(wanted) :], place
 
-    def batches(self, wanted: Sequence[Wanted], size: int) -> Iterator[list[Column]]:
-        """The rows, about `size` at a time."""
+    def batches(
+        self, wanted: Sequence[Wanted], ids: Sequence[Wanted], size: int
+    ) -> Iterator[tuple[list[Column], list[pl.Series], Place]]:
+        def emptied() -> tuple[list[Column], list[pl.Series], Place]:
+            rows, held[:] = _stacked(held), []
+            return self._columns(rows, wanted), rows.series[len(wanted) :], rows.place
+
         held: list[SeriesRows] = []
-        for rows in (each for part in self.parts for each in self._of_part(part, wanted, size)):
-            held.append(rows)
-            if sum(len(each.series[0]) for each in held) >= 0.9 * size:
-                batch, held = self._columns(_stacked(held), wanted), []
-                yield batch
+        for part in self.parts:
+            for rows in self._of_part(part, [*wanted, *ids], size):
+                held.append(rows)
+                if sum(len(each.series[0]) for each in held) >= 0.9 * size:
+                    yield emptied()
         if any(len(each.series[0]) for each in held):
-            yield self._columns(_stacked(held), wanted)
+            yield emptied()
 
     def rows(self, wanted: Sequence[Wanted]) -> SeriesRows:
         found = _stacked(

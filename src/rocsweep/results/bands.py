@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rocsweep.core.blocks import flags
-from rocsweep.core.counts import tabulate
 from rocsweep.core.errors import InputError
-from rocsweep.core.thinning import gather_steps
+from rocsweep.core.types import Array
 from rocsweep.metrics import BINARY
 from rocsweep.results import wording
 from rocsweep.results.estimates import Estimate
@@ -48,7 +47,8 @@ def levels_of(sample: BinarySample) -> list[float]:
     if len(np.unique(sample.scores.values[:1000])) > MOST_LEVELS:
         return []
     assert sample.blocks is not None
-    (present,) = gather_steps(sample.blocks, lambda s: [s.scores()])
+    by_block = sample.blocks.map(lambda s: s.scores()[s.pos + s.neg > 0][: MOST_LEVELS + 1])
+    present = np.concatenate(by_block)
     return present[::-1].tolist() if len(present) <= MOST_LEVELS else []
 
 
@@ -82,16 +82,21 @@ def bands_of(sample: BinarySample, level: float) -> list[Band]:
         raise InputError(
             f"Bands need a list of thresholds, or a score with at most {MOST_LEVELS} values."
         )
-    codes, options = np.zeros(len(sample.strata), np.intp), IntervalOptions(level=level)
-    for edge in edges:
-        codes += flags(sample.scores.values, edge)
+    options = IntervalOptions(level=level)
+
+    def codes(part: BinarySample) -> Array:
+        return sum(
+            (flags(part.scores.values, x) for x in edges), np.zeros(len(part.strata), np.intp)
+        )
+
+    band_of = sample.parts.remembered(codes)
 
     def band(at: int, name: str) -> Band:
-        own = sample.predicting(codes == at)
+        own = sample.changed(lambda part: part.predicting(band_of(part) == at))
         found = []
         for metric, statistic in zip(_METRICS, own.estimate(_METRICS, Detail.ERROR), strict=True):
             found.append(Estimate.within(statistic.value, interval(statistic, metric, options)))
-        seen = tabulate(own.strata, own.flagged, own.design.mass)
+        seen = own.as_seen.tables.counts
         return Band(name, float(seen.tp), float(seen.fp), *found)
 
     return [band(at, name) for at, name in enumerate(names)]

@@ -79,22 +79,12 @@ def _on_coverage(read: RankingInput) -> Iterator[str]:
 
 
 def _on_rows(result: "Result", read: ClassifierInput) -> Iterator[str]:
-    rows, paired = read.rows, all(each.has_rows for each in result.summaries.values())
-    if not paired and len(result.summaries) > 1:
-        yield (
-            f"The {read.engine} engine makes no paired tests, so differences have no interval or "
-            "p-value."
-        )
+    rows = read.rows
     if rows.lacking:
         each = listing(
             f"{name} lacks {counted(number, 'row')}" for name, number in rows.lacking.items()
         )
-        how = (
-            "are compared on the rows that both have"
-            if paired
-            else "cannot be compared outside memory"
-        )
-        yield f"Models with different rows {how}: {each}."
+        yield f"Models with different rows are compared on the rows that both have: {each}."
     if read.clusters is not None and read.clusters < FEW_CLUSTERS and result.options.interval:
         yield f"There are only {read.clusters} clusters, so intervals and tests are rough."
     if read.prevalence is not None:

@@ -34,7 +34,6 @@ class ModelSummary(NamedTuple):
     threshold: float | None  # on the user's scale
     lower: bool  # a lower score is more positive
     decides: bool  # False for scores that wait for a threshold
-    has_rows: bool  # False where a source gave only tallies, which cannot be paired
     confusion: Confusion | None
     levels: Sequence[Label] = ()  # of a score that is ordered text, which it numbers from 1
     cuts: Mapping[str, float] = {}  # several thresholds in place of one

@@ -7,7 +7,8 @@ import numpy as np
 
 from rocsweep.core.counts import tally
 from rocsweep.core.errors import InputError
-from rocsweep.core.types import Array, Label
+from rocsweep.core.thinning import steps_above
+from rocsweep.core.types import Array, Label, Numbers
 from rocsweep.metrics import BINARY
 from rocsweep.metrics.kinds import Traits
 from rocsweep.metrics.of_costs import PRICE
@@ -53,6 +54,19 @@ def _arrays(samples: Mapping[str, Sample]) -> Iterator[Array]:
 
 def _has_both_classes(sample: TwoClassSample) -> bool:
     return bool(sample.tables.counts.positives and sample.tables.counts.negatives)
+
+
+def _mean_costs(sample: BinarySample, stops: Array) -> Array:
+    def sums(part: BinarySample) -> tuple[Numbers, Array]:
+        truth, mass = part.rows.truth, part.weighed.mass
+        price = part.rows.numbers[PRICE] * (1 if mass is None else mass)
+        flagged_from = steps_above(stops, part.scores.values)
+        return price[truth].sum(), tally(
+            flagged_from, len(stops) + 1, np.where(truth, -price, price)
+        )
+
+    at_first, change = sample.parts.total(sums)
+    return np.asarray(np.maximum(at_first + change[:-1].cumsum(), 0) / sample.tables.counts.total)
 
 
 class ScoreCurves(Deferred[Sample]):
@@ -172,12 +186,7 @@ class ScoreCurves(Deferred[Sample]):
             if not isinstance(sample, BinarySample) or PRICE not in sample.rows.numbers:
                 return []
             stops = self.stops(model).points([])[0][1:].astype(sample.scores.values.dtype)
-            stops, truth = -stops if sample.lower else stops, sample.rows.truth
-            mass = np.ones(len(truth)) if sample.weighed.mass is None else sample.weighed.mass
-            price = sample.rows.numbers[PRICE] * mass
-            flagged_from = len(stops) - stops[::-1].searchsorted(sample.scores.values, "right")
-            change = tally(flagged_from, len(stops) + 1, np.where(truth, -price, price))
-            return [np.maximum(price[truth].sum() + change[:-1].cumsum(), 0) / mass.sum()]
+            return [_mean_costs(sample, -stops if sample.lower else stops)]
 
         return next(iter(self._once(("costs", model), lambda x: tuple(at_stops(x)))), None)
 
@@ -220,7 +229,7 @@ class ScoreCurves(Deferred[Sample]):
         def make(samples: Mapping[str, Sample]) -> Sequence[Band]:
             sample = samples[model]
             if not (isinstance(sample, BinarySample) and sample.has_scores):
-                raise InputError("Bands need the scores of two classes, in memory.")
+                raise InputError("Bands need the scores of two classes.")
             return tuple(bands_of(sample, self._options.level))
 
         return self._once(("bands", model), make)

@@ -1,36 +1,30 @@
-"""A model of two classes of which only tallies and sums are at hand, and not the rows."""
+"""A model of two classes of which only tallies are at hand, and not the rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import inf
 
 import numpy as np
 
-from rocsweep.core.blocks import Blocks, Steps, flags
-from rocsweep.core.counts import Counts
+from rocsweep.core.blocks import Blocks
 from rocsweep.core.note import Note
-from rocsweep.core.types import Array, Numbers
+from rocsweep.core.types import Numbers
 from rocsweep.metrics import Metric
-from rocsweep.metrics.kinds import AreaMetric, CountMetric, FittedMetric, MeanMetric, SweepMetric
-from rocsweep.metrics.of_counts import NO_ROWS
+from rocsweep.metrics.kinds import AreaMetric, FittedMetric, MeanMetric, SweepMetric
 from rocsweep.samples.sample import Detail
 from rocsweep.samples.two_classes import TwoClassSample
-from rocsweep.stats.means import MeanSums
-from rocsweep.stats.statistic import Statistic, Undefined
+from rocsweep.stats.statistic import Statistic
 from rocsweep.stats.tables import Tables
 
 
 @dataclass(frozen=True)
 class AggregatedSample(TwoClassSample):
-    sweep: Blocks | None  # None if it has no rows
+    sweep: Blocks
     at_threshold: Tables
-    engine: str = "memory"
     extent: tuple[float, float] = (-inf, inf)
-    # Has the source sum each metric's number over the rows, if it can go through them again.
-    sums: Callable[[Sequence[MeanMetric]], list[MeanSums]] | None = None
 
     @property
-    def blocks(self) -> Blocks | None:
+    def blocks(self) -> Blocks:
         return self.sweep
 
     @property
@@ -43,44 +37,21 @@ class AggregatedSample(TwoClassSample):
 
     @property
     def cases(self) -> Numbers:
-        return 0 if self.sweep is None else self.sweep.totals.cases
+        return self.sweep.totals.cases
 
     @property
     def decides(self) -> bool:
         return self.threshold is not None
 
     def obstacle(self, metric: Metric, name: str) -> str | None:
-        if isinstance(metric, FittedMetric) or (isinstance(metric, MeanMetric) and not self.sums):
-            return f"the {self.engine} engine does not support it"
+        if isinstance(metric, FittedMetric | MeanMetric):
+            return "it needs the rows, which `bins` does not keep"
         return super().obstacle(metric, name)
-
-    def _of_table(self, metric: CountMetric, detail: Detail) -> Statistic:
-        own, blocks = self.threshold_for(metric), self.sweep
-        if own is None or own == self.stated_threshold or blocks is None:
-            return self._tabulated(metric, detail)
-
-        def sums(s: Steps) -> Array:
-            flagged, held = flags(s.scores(), own), (s.pos, s.neg, *(s.squares or (s.pos, s.neg)))
-            return np.array([[np.sum(x * side) for x in held] for side in (flagged, ~flagged)])
-
-        (tp, fp, tp2, fp2), (fn, tn, fn2, tn2) = np.sum(blocks.map(sums), axis=0)
-        counts = Counts(tp, fp, fn, tn)
-        squares = Counts(tp2, fp2, fn2, tn2) if self.at_threshold.weighted else counts
-        return replace(self, at_threshold=Tables(counts, squares))._tabulated(metric, detail)
 
     def _of_rows(
         self, metrics: Sequence[MeanMetric | FittedMetric], detail: Detail
     ) -> list[Statistic]:
-        assert self.sums is not None
-        means = [metric for metric in metrics if isinstance(metric, MeanMetric)]
-        return [
-            Statistic(
-                sums.mean,
-                Undefined(NO_ROWS),
-                None if detail is Detail.VALUE else sums.error(metric),
-            )
-            for metric, sums in zip(means, self.sums(means), strict=True)
-        ]
+        raise TypeError("there are no rows to take a mean of")
 
 
 @dataclass(frozen=True)
@@ -117,7 +88,7 @@ class BinnedSample(AggregatedSample):
 
     def _with_bound(self, metric: SweepMetric, statistic: Statistic) -> Statistic:
         assert isinstance(metric, AreaMetric)
-        if self.sweep is None or np.isnan(value := float(statistic.value)):
+        if np.isnan(value := float(statistic.value)):
             return statistic
         least, most = metric.formula().limits(self.sweep) if self.lossy else (value, value)
         bound = max(value - least, most - value, 0)

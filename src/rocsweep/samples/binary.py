@@ -1,6 +1,6 @@
 """A model of two classes whose score or hard prediction is known for each row."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -12,18 +12,21 @@ from rocsweep.core.design import SamplingDesign
 from rocsweep.core.errors import InputError, listing
 from rocsweep.core.lazy import cached_property
 from rocsweep.core.ordering import pick
+from rocsweep.core.parts import Parts
 from rocsweep.core.probability import sigmoid
+from rocsweep.core.ranges import StoredSweep, SweptRows
 from rocsweep.core.scores import Scores
+from rocsweep.core.stored import Stored
 from rocsweep.core.types import Array
 from rocsweep.metrics import Metric
 from rocsweep.metrics.averages import Average, Forecasts, mean
 from rocsweep.metrics.kinds import CountMetric, FittedMetric, MeanMetric, Need, Rows, SweepMetric
 from rocsweep.samples.dataset import Grouping
+from rocsweep.samples.merging import FINE, merged_steps
 from rocsweep.samples.sample import Answers, Cuts, Detail, RowColumns, RowSample, lacks_columns
 from rocsweep.samples.two_classes import TwoClassSample
-from rocsweep.stats.clusters import clustered
 from rocsweep.stats.means import mean_error
-from rocsweep.stats.statistic import Statistic, Undefined
+from rocsweep.stats.statistic import RowInfluence, SamplingError, Statistic, Undefined
 from rocsweep.stats.tables import Tables
 
 
@@ -40,6 +43,8 @@ class BinarySample(TwoClassSample, RowSample):
     rows: BinaryColumns
     design: SamplingDesign = field(default_factory=SamplingDesign)
     cuts: Cuts = ()
+    fellows: int = 1  # the classes of its model, which share the room for tables of steps
+    factors: Array | None = None  # `_factors` of all the rows, if these are only a part
 
     @property
     def strata(self) -> Array:
@@ -67,13 +72,16 @@ class BinarySample(TwoClassSample, RowSample):
 
     def at(self, threshold: float) -> Self:
         """The model with another threshold, and the same sweep."""
-        moved = replace(self, threshold=threshold, cut_by_default=False, cuts=())
-        vars(moved)["blocks"] = self.blocks
+        return self._recut(lambda x: replace(x, threshold=threshold, cut_by_default=False, cuts=()))
+
+    def _recut(self, change: Callable[[Self], Self]) -> Self:
+        moved = self.changed(change)
+        vars(moved).update({x: y for x, y in vars(self).items() if x in ("blocks", "amounts")})
         return moved
 
     def banded(self, cuts: Mapping[str, float]) -> Self:
         """The model with no one threshold, but bands between several."""
-        return replace(self, threshold=None, cuts=tuple(cuts.items()))
+        return self._recut(lambda x: replace(x, threshold=None, cuts=tuple(cuts.items())))
 
     def at_each(self, cuts: Mapping[str, float], slices: Grouping) -> Self:
         """The model with a threshold for each slice."""
@@ -82,14 +90,21 @@ class BinarySample(TwoClassSample, RowSample):
                 f"There is no threshold for {slices.name} {listing(map(repr, lacking), 5)}, only "
                 f"for {listing(map(repr, cuts), 5)}. Leave out those rows, or give them one."
             )
-        own, values = [self.turned(cuts[label]) for label in slices.labels], self.scores.values
-        held = np.array(own, values.dtype if values.dtype.kind == "f" else None)
-        moved = replace(self, threshold=None, cut_by_default=False, cuts=tuple(cuts.items()))
-        return moved.predicting(values >= held[slices.codes])
+        own, kind = [self.turned(cuts[label]) for label in slices.labels], self.scores.values.dtype
+        held = np.array(own, kind if kind.kind == "f" else None)
+
+        def cut(part: Self, codes: Array) -> Self:
+            moved = replace(part, threshold=None, cut_by_default=False, cuts=tuple(cuts.items()))
+            return moved.predicting(part.scores.values >= held[codes])
+
+        if self.stored is None or slices.stored is None:
+            return cut(self, slices.codes)
+        stored = self.stored.beside([slices.stored]).map(lambda each: cut(*each))
+        return replace(cut(self.specimens, np.zeros(len(self.strata), np.intp)), stored=stored)
 
     def predicting(self, flagged: Array) -> Self:
         """The model with these hard predictions."""
-        return replace(self, rows=replace(self.rows, predicted=flagged))
+        return self._with(replace(self.rows, predicted=flagged), self.design)
 
     @cached_property
     def flagged(self) -> Array:
@@ -100,15 +115,33 @@ class BinarySample(TwoClassSample, RowSample):
         return flags(self.scores.values, self.threshold)
 
     @cached_property
-    def _restatement(self) -> Array | None:
-        """The factor on each row's weight that brings its class to the stated share."""
-        if self.prevalence is None:
-            return None
-        held = tally(self.rows.truth.view(np.uint8), 2, self.design.mass)
+    @np.errstate(all="ignore")
+    def _factors(self) -> Array | None:
+        """On the weights of the negatives and the positives, to bring them to the stated shares."""
+        if self.prevalence is None or self.factors is not None:
+            return self.factors
+        held = super().parts.total(lambda x: tally(x.strata.view(np.uint8), 2, x.design.mass))
         wanted = np.array([1 - self.prevalence, self.prevalence]) * held.sum(-1, keepdims=True)
-        with np.errstate(all="ignore"):
-            factors = np.where(held.all(-1, keepdims=True), wanted / held, 1)
-        return pick(factors, self.rows.truth.astype(np.intp))
+        return np.where(held.all(-1, keepdims=True), wanted / held, 1)
+
+    @property
+    def parts(self) -> Parts[Self]:
+        if self.stored is None or (factors := self._factors) is None:
+            return super().parts
+        return self.stored.map(lambda part: replace(part, factors=factors))
+
+    @property
+    def as_seen(self) -> Self:
+        """Without a stated prevalence."""
+        return (
+            self if self.prevalence is None else self.changed(lambda x: replace(x, prevalence=None))
+        )
+
+    @cached_property
+    def _restatement(self) -> Array | None:
+        """Each row's factor."""
+        factors = self._factors
+        return None if factors is None else pick(factors, self.rows.truth.astype(np.intp))
 
     @cached_property
     def weighed(self) -> SamplingDesign:
@@ -122,11 +155,21 @@ class BinarySample(TwoClassSample, RowSample):
     def blocks(self) -> Blocks | None:
         if self.rows.scores is None:
             return None
+        if isinstance(parts := self.parts, Stored):
+            rows = parts.map(lambda x: x.swept_rows(x.weighed.square))
+            return StoredSweep.of(rows, float(self.cases))
         weighted = self.weighed.weight is not None
         return self.scores.sweep(self.rows.truth, self.weighed, indexed=weighted)
 
+    def swept_rows(self, square: Array | None) -> SweptRows:
+        mass = self.weighed.mass
+        mass = np.ones(len(self.strata)) if mass is None and square is not None else mass
+        return SweptRows(self.rows.truth, self.scores.values, mass, square)
+
     @cached_property
     def tables(self) -> Tables:
+        if self.stored is not None:
+            return self.parts.total(lambda part: part.tables)
         truth, square = self.rows.truth, self.weighed.square
         counts = tabulate(truth, self.flagged, self.weighed.mass)
         return Tables(counts, counts if square is None else tabulate(truth, self.flagged, square))
@@ -138,10 +181,7 @@ class BinarySample(TwoClassSample, RowSample):
     def estimate(self, metrics: Sequence[Metric], detail: Detail) -> list[Statistic]:
         if detail is Detail.VALUE or self.design.cluster is None:
             return super().estimate(metrics, detail)
-        return [
-            each.with_error(clustered, self.design, self.strata)
-            for each in super().estimate(metrics, Detail.INFLUENCE)
-        ]
+        return self._clustered(super().estimate(metrics, Detail.INFLUENCE))
 
     def each_row(self, metric: MeanMetric) -> Array:
         """The numbers whose mean the metric is."""
@@ -176,9 +216,8 @@ class BinarySample(TwoClassSample, RowSample):
 
     def is_copy_of(self, other: Self) -> bool:
         same_cuts = (self.threshold, self.cuts) == (other.threshold, other.cuts)
-        if not (self.has_scores and other.has_scores and same_cuts):
-            return False
-        return np.array_equal(self.scores.values, other.scores.values)
+        scored = self.has_scores and other.has_scores
+        return scored and same_cuts and self._has_equal(other, lambda x: x.scores.values)
 
     def failing(self, rows: Array) -> Self:
         """The model as wrong as it can be on the marked rows."""
@@ -192,52 +231,93 @@ class BinarySample(TwoClassSample, RowSample):
         """The influence per unit of the row's own weight."""
         return influence if self._restatement is None else influence * self._restatement
 
-    def _cells_to_rows(self, by_cell: Counts) -> Array:
-        own = cells(self.rows.truth, self.flagged)
-        return self._restated(pick(np.stack(by_cell, axis=-1), own))
+    @staticmethod
+    def _of_cells(by_cell: Counts) -> RowInfluence:
+        def influence(part: BinarySample) -> Array:
+            own = cells(part.rows.truth, part.flagged)
+            return part._restated(pick(np.stack(by_cell, axis=-1), own))
+
+        return influence
 
     def _of_sweep(self, metrics: Sequence[SweepMetric], detail: Detail) -> list[Statistic]:
         if detail is not Detail.INFLUENCE:
             return super()._of_sweep(metrics, detail)
+        if self.stored is not None:
+            return self._of_stored_sweep(metrics)
 
-        def to_rows(by_step: Sequence[tuple[Array, Array]]) -> Array:
-            return self._restated(self.scores.ordering.to_rows(self.rows.truth, by_step))
+        def to_rows(by_step: Sequence[tuple[Array, Array]]) -> RowInfluence:
+            rows = self._restated(self.scores.ordering.to_rows(self.rows.truth, by_step))
+            return lambda _: rows
 
         # These blocks know each row's step. They are large, so they are not kept.
         blocks = self.scores.sweep(self.rows.truth, self.weighed, indexed=True)
         return self._reduced(blocks, metrics, detail, to_rows)
 
+    def _of_stored_sweep(self, metrics: Sequence[SweepMetric]) -> list[Statistic]:
+        """Stored rows have no numbers, so each looks up its influence among finely merged steps."""
+        exact, blocks = super()._of_sweep(metrics, Detail.ERROR), self.blocks
+        assert blocks is not None
+        if not blocks.totals.mass:
+            return exact
+        steps = merged_steps(blocks, metrics, max(FINE // self.fellows, 128), self.threshold)
+
+        def to_rows(by_step: Sequence[tuple[Array, Array]]) -> RowInfluence:
+            ((positive, negative),) = by_step
+            table = np.stack([negative, positive])
+            return lambda x: x._restated(
+                table[x.strata.view(np.uint8), steps.holding(x.scores.values)]
+            )
+
+        merged = self._reduced(steps.blocks(), metrics, Detail.INFLUENCE, to_rows)
+        return [
+            own.with_error(replace, influence=near.error and near.error.influence)
+            for own, near in zip(exact, merged, strict=True)
+        ]
+
     def _of_table(self, metric: CountMetric, detail: Detail) -> Statistic:
-        if (own := self.threshold_for(metric)) != self.stated_threshold:
-            return replace(self, threshold=own, cut_by_default=False)._of_table(metric, detail)
-        return self._tabulated(metric, detail, self._cells_to_rows)
+        if (own := self.threshold_for(metric)) == self.stated_threshold or own is None:
+            return self._tabulated(metric, detail, self._of_cells)
+        found = self.at(own)._tabulated(metric, detail, self._of_cells)
+        return found.with_error(SamplingError.through, lambda part: part.at(own))
 
     def _of_rows(
         self, metrics: Sequence[MeanMetric | FittedMetric], detail: Detail
     ) -> list[Statistic]:
-        return [self._of_average(metric, detail) for metric in metrics]
+        rows = self.parts.map(BinarySample._as_weighed)
+        return [self._of_average(rows, metric, detail) for metric in metrics]
 
-    def _of_average(self, metric: MeanMetric | FittedMetric, detail: Detail) -> Statistic:
-        truth, design = self.rows.truth, self.weighed
+    def _as_weighed(self) -> "BinarySample":
+        """With weights in place of a stated prevalence."""
+        if self.prevalence is None:
+            return self
+        return replace(self, design=self.weighed, prevalence=None, factors=None)
+
+    def _of_average(
+        self, rows: Parts["BinarySample"], metric: MeanMetric | FittedMetric, detail: Detail
+    ) -> Statistic:
         if isinstance(metric, MeanMetric):
-            average = mean(self.each_row(metric), design)
+            average = mean(rows, lambda part: part.each_row(metric))
         else:
-            average = metric.formula(self.forecasts)
+            average = metric.formula(rows.map(_forecasts)).through(_forecasts)
         statistic = Statistic(average.value, Undefined(average.undefined))
         if detail is Detail.VALUE:
             return statistic
-        if self.prevalence is not None:
-            average = _centred_in_each_class(average, truth, design)
-        error = mean_error(average, metric, design, truth.shape[-1])
-        rows = error.influence
-        return replace(
-            statistic, error=replace(error, influence=rows and (lambda: self._restated(rows())))
-        )
+        if self.prevalence is None:
+            return replace(statistic, error=mean_error(average, metric, rows))
+        error = mean_error(_centred_in_each_class(average, rows), metric, rows)
+        own = error.influence
+        assert own is not None
+        restated = replace(error, influence=lambda x: x._restated(own(x._as_weighed())))
+        return replace(statistic, error=restated)
 
 
-def _centred_in_each_class(average: Average, truth: Array, design: SamplingDesign) -> Average:
+def _forecasts(sample: BinarySample) -> Forecasts:
+    return sample.forecasts
+
+
+def _centred_in_each_class(average: Average, rows: Parts[BinarySample]) -> Average:
     """Where the classes' shares are stated, a row counts only by how it differs in its own."""
-    each = average.deviation()
-    positive, negative = (column(design.only(side).mean(each)) for side in (truth, ~truth))
-    centred = each - np.where(truth, positive, negative)
-    return replace(average, deviation=lambda: centred)
+    each = rows.remembered(average.deviation)
+    sums = rows.total(lambda x: [x.design.only(y).sums(each(x)) for y in (x.strata, ~x.strata)])
+    positive, negative = (column(total / mass) for total, mass in sums)
+    return replace(average, deviation=lambda x: each(x) - np.where(x.strata, positive, negative))

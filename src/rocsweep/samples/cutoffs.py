@@ -1,6 +1,6 @@
 """Chooses a threshold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import ceil, log
 from typing import Literal, NamedTuple, TypeAlias
@@ -10,6 +10,9 @@ import numpy as np
 from rocsweep.core.blocks import Blocks, Steps, column
 from rocsweep.core.counts import Counts
 from rocsweep.core.errors import InputError
+from rocsweep.core.ranges import StoredSweep
+from rocsweep.core.stored import Stored
+from rocsweep.core.thinning import reaching
 from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics.kinds import CountMetric, MeanMetric
 from rocsweep.metrics.reductions import SLACK
@@ -64,21 +67,37 @@ def _steps(sample: BinarySample, mass: Array | None) -> Blocks:
     return sample.scores.ordering.sweep(sample.rows.truth, mass)
 
 
-class _Sums(NamedTuple):
-    """The total of a mean's rows: with nothing flagged, and in each block at each of its steps."""
-
-    at_first: Numbers
-    by_block: list[Array]
-
-
-def _sums(sample: BinarySample, metric: MeanMetric) -> _Sums:
-    """Each row has one number if it is cleared and another if it is flagged. Sweep the changes."""
+def _changes(sample: BinarySample, metric: MeanMetric) -> tuple[Numbers, Array]:
+    """The total of a mean's rows with nothing flagged, and what flagging each row adds to it."""
     nowhere, mass = np.zeros(sample.rows.truth.shape, np.bool_), sample.weighed.mass
     cleared, flagged = (sample.predicting(each).each_row(metric) for each in (nowhere, ~nowhere))
     weight = 1.0 if mass is None else mass
-    at_first = np.sum(cleared * weight, axis=-1)
-    changes = _steps(sample, np.subtract(flagged, cleared, dtype=np.float64) * weight)
-    return _Sums(at_first, changes.map(lambda s: column(at_first) + s.tp + s.fp))
+    return np.sum(cleared * weight, axis=-1), np.subtract(
+        flagged, cleared, dtype=np.float64
+    ) * weight
+
+
+def _summed(
+    sample: BinarySample, metric: MeanMetric
+) -> tuple[Blocks, Numbers, Callable[[Steps], Array]]:
+    """A sweep, and the total of a mean's rows: with nothing flagged, and at a block's steps."""
+    changes = sample.parts.remembered(lambda part: _changes(part, metric))
+    at_first = sample.parts.total(lambda part: changes(part)[0])
+    # The changes ride along in the place of squared weights.
+    rows = sample.parts.map(lambda part: part.swept_rows(changes(part)[1]))
+    blocks: Blocks
+    if isinstance(rows, Stored):
+        blocks = StoredSweep.of(rows, float(sample.cases))
+    else:
+        blocks = rows.total(lambda x: sample.scores.ordering.sweep(x.truth, x.mass, x.square))
+
+    def running(s: Steps) -> Array:
+        assert s.squares is not None
+        return np.asarray(np.add(*s.squares).cumsum())
+
+    tops, sums = zip(*blocks.map(lambda s: (s.scores()[0], running(s)[-1])), strict=True)
+    before = dict(zip(tops, np.cumsum([at_first, *sums]), strict=False))
+    return blocks, at_first, lambda s: before[s.scores()[0]] + running(s)
 
 
 def _optima(merit: Array, tp: Array, fp: Array) -> Array:
@@ -98,23 +117,22 @@ def _optima(merit: Array, tp: Array, fp: Array) -> Array:
 def choose(sample: BinarySample, goal: Goal) -> Choice:
     """Search every observed score."""
 
-    def nearly_best(s: Steps, summed: Numbers = 0) -> list[Array]:
-        merit = goal.merit(s.counts, summed)
-        if sample.design.count is not None:
+    blocks, summed, absent = sample.blocks, None, sample.design.count is not None
+    at_first: Numbers = 0
+    if isinstance(goal.metric, MeanMetric):
+        blocks, at_first, summed = _summed(sample, goal.metric)
+
+    def nearly_best(s: Steps) -> list[Array]:
+        merit = goal.merit(s.counts, summed(s) if summed else 0)
+        if absent:
             merit[s.pos + s.neg == 0] = -np.inf
         top = merit.max()
         least = top if np.isinf(top) else top - 1e-12 * abs(top)
         near = np.flatnonzero((merit >= least) & (merit > -np.inf))
         return [merit[near], s.tp[near], s.fp[near], s.scores()[near]]
 
-    at_first: Numbers = 0
-    if isinstance(goal.metric, MeanMetric):
-        blocks, (at_first, sums) = _steps(sample, sample.weighed.mass), _sums(sample, goal.metric)
-        by_block = list(map(nearly_best, blocks.map(lambda s: s), sums))
-    else:
-        assert sample.blocks is not None
-        blocks, by_block = sample.blocks, sample.blocks.map(nearly_best)
-    merit, tp, fp, scores = map(np.concatenate, zip(*by_block, strict=True))
+    assert blocks is not None
+    merit, tp, fp, scores = map(np.concatenate, zip(*blocks.map(nearly_best), strict=True))
     if not len(merit):
         return Choice(scores, False)
     of_none = goal.merit(blocks.totals.table(np.float64(0), np.float64(0)), at_first)
@@ -126,7 +144,8 @@ def choose_in_each(batch: BinarySample, goal: Goal) -> tuple[Array, Array]:
     blocks = _steps(batch, batch.weighed.mass).map(lambda s: s)
     sums: Sequence[Numbers] = [0] * len(blocks)
     if isinstance(goal.metric, MeanMetric):
-        sums = _sums(batch, goal.metric).by_block
+        at_first, changes = _changes(batch, goal.metric)
+        sums = _steps(batch, changes).map(lambda s: column(at_first) + s.tp + s.fp)
     merit = np.hstack(
         [goal.merit(s.counts, summed) for s, summed in zip(blocks, sums, strict=True)]
     )
@@ -174,11 +193,15 @@ def order_limits(sample: BinarySample, goal: Goal, level: float) -> list[float]:
         return []
     metric, side, value = floors[0]
     error, positives = 1 - value if side > 0 else value, metric.rate_among == "positives"
-    own = sample.scores.values[sample.rows.truth == positives]
-    if not 0 < len(own) * error < _FEW_BEYOND or error >= 1:
+    table = sample.as_seen.tables.counts
+    n = int(table.positives if positives else table.negatives)
+    if not 0 < n * error < _FEW_BEYOND or error >= 1:
         return []
     from scipy.special import bdtr
 
-    below = bdtr(np.arange(len(own) + 1), len(own), error if positives else 1 - error)
-    ranks = below.searchsorted([(1 - level) / 2, (1 + level) / 2]) + np.array([0, 1])
-    return list(np.concatenate([[-np.inf], np.sort(own), [np.inf]])[ranks])
+    below = bdtr(np.arange(n + 1), n, error if positives else 1 - error)
+    ranks = below.searchsorted([(1 - level) / 2, (1 + level) / 2]) + np.array([0, 1])  # from 1 up
+    assert sample.blocks is not None
+    shares = (n + 0.5 - ranks.clip(1, n)) / n
+    found = reaching(sample.blocks, shares, lambda c: c.tp if positives else c.fp)
+    return list(np.where(ranks < 1, -np.inf, np.where(ranks > n, np.inf, found)))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
 
+from rocsweep.core.stored import Stored
 from rocsweep.core.types import Array
 from rocsweep.samples.description import Description, GroupRole
 from rocsweep.samples.sample import Sample
@@ -19,9 +20,8 @@ class Grouping:
     name: str
     labels: list[str]
     codes: Array  # each row's position in `labels`
-    # Each group's samples, by model, where they cannot be had by taking rows.
-    samples: Sequence[Mapping[str, Sample]] = ()
     periods: bool = False  # the groups follow one another in time
+    stored: Stored[Array] | None = None  # the codes of each part, if the rows are stored
 
 
 class Ids(Protocol):

@@ -12,7 +12,6 @@ from rocsweep.metrics import Metric
 from rocsweep.metrics.averages import mean
 from rocsweep.metrics.kinds import MarkMetric, MeanMetric, Rows
 from rocsweep.samples.sample import Answers, Detail, RowColumns, RowSample, lacks_columns
-from rocsweep.stats.clusters import clustered
 from rocsweep.stats.means import mean_error
 from rocsweep.stats.statistic import Statistic, Undefined
 from rocsweep.stats.variance import unevenly_weighted
@@ -50,20 +49,18 @@ class MarkSample(RowSample):
 
     @np.errstate(all="ignore")
     def estimate(self, metrics: Sequence[Metric], detail: Detail) -> list[Statistic]:
-        return [self._mean(metric, detail) for metric in metrics]
+        return self._clustered([self._mean(metric, detail) for metric in metrics])
 
     def _mean(self, metric: Metric, detail: Detail) -> Statistic:
-        if isinstance(metric, MeanMetric):
-            nothing = np.empty(0)
-            each = metric.formula(Rows(nothing, nothing, nothing, self.rows.numbers))
-        else:
+        def each_row(part: MarkSample) -> Array:
+            if isinstance(metric, MeanMetric):
+                return metric.formula(Rows.of_columns(part.rows.numbers))
             assert isinstance(metric, MarkMetric)
-            each = metric.formula(self.rows.mark)
-        average = mean(each, self.design)
+            return metric.formula(part.rows.mark)
+
+        average = mean(self.parts, each_row)
         statistic = Statistic(average.value, Undefined(average.undefined))
         if detail is Detail.VALUE:
             return statistic
-        rows = each.shape[-1]
-        error = mean_error(average, metric, self.design, rows, graded=self.partial_credit)
-        error = unevenly_weighted(error, error.size / self.cases)
-        return replace(statistic, error=clustered(error, self.design, self.strata))
+        error = mean_error(average, metric, self.parts, graded=self.partial_credit)
+        return replace(statistic, error=unevenly_weighted(error, error.size / self.cases))

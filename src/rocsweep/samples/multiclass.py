@@ -16,13 +16,13 @@ from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics import BINARY, Metric
 from rocsweep.metrics.averages import Predictions
 from rocsweep.metrics.kinds import Need, PairMetric
+from rocsweep.samples.binary import BinarySample
 from rocsweep.samples.one_vs_rest import OneVsRest
 from rocsweep.samples.sample import Answers, Detail
 from rocsweep.stats.limits import Estimated
 from rocsweep.stats.means import of_mean
-from rocsweep.stats.statistic import Statistic
+from rocsweep.stats.statistic import RowInfluence, Statistic
 from rocsweep.stats.tables import Tables
-from rocsweep.stats.variance import unclustered_variance
 
 
 @dataclass(frozen=True)
@@ -97,20 +97,29 @@ class ClassSample(OneVsRest):
     def confusion(self) -> Cells:
         return self._cells
 
-    def _crossed(self, mass: Array | None) -> Cells:
+    def _crossed(self, amount: Callable[[SamplingDesign], Array | None]) -> Cells:
         """The occupied cells or, in a batch, the rows themselves."""
-        truth = self.rows.truth
-        if truth.ndim == 1 and (mass is None or mass.ndim == 1):
-            return cross(truth, self.predicted, len(self.classes) + 1, mass)
-        return Cells(truth, self.predicted, np.ones(truth.shape) if mass is None else mass)
+        size = len(self.classes) + 1
+
+        def of_part(part: ClassSample) -> Cells:
+            truth, mass = part.rows.truth, amount(part.design)
+            if truth.ndim == 1 and (mass is None or mass.ndim == 1):
+                return cross(truth, part.predicted, size, mass)
+            return Cells(truth, part.predicted, np.ones(truth.shape) if mass is None else mass)
+
+        def add(a: Cells, b: Cells) -> Cells:
+            truth, predicted, mass = map(np.append, a, b)
+            return cross(truth, predicted, size, mass)
+
+        return self.parts.total(of_part, add)
 
     @cached_property
     def _cells(self) -> Cells:
-        return self._crossed(self.design.mass)
+        return self._crossed(lambda design: design.mass)
 
     @cached_property
     def _squared_cells(self) -> Cells:
-        return self._cells if self.design.square is None else self._crossed(self.design.square)
+        return self._cells if self.design.square is None else self._crossed(lambda x: x.square)
 
     @cached_property
     def tables(self) -> Tables:
@@ -120,7 +129,7 @@ class ClassSample(OneVsRest):
         )
         return Tables(Counts(*counts[..., :-1]), Counts(*squares[..., :-1])).floats()
 
-    def _error_of_cells(self, slopes: Counts) -> tuple[Numbers, Callable[[], Array]]:
+    def _error_of_cells(self, slopes: Counts) -> tuple[Numbers, RowInfluence]:
         # A row is a true negative of every class but its own and the one predicted.
         hit, miss, alarm = (np.asarray(x - slopes.tn) for x in (slopes.tp, slopes.fn, slopes.fp))
         counts = self.tables.counts
@@ -134,7 +143,7 @@ class ClassSample(OneVsRest):
 
         truth, said, square = self._squared_cells
         spread = (square * influence(truth, said) ** 2).sum(-1)
-        return spread, lambda: influence(self.rows.truth, self.predicted)
+        return spread, lambda part: influence(part.rows.truth, part.predicted)
 
     def _at_once(self, metric: Metric, detail: Detail) -> Statistic:
         if isinstance(metric, PairMetric):
@@ -143,39 +152,51 @@ class ClassSample(OneVsRest):
 
     def _over_pairs(self, metric: PairMetric, detail: Detail) -> Statistic:
         """One sweep a class does for all its pairs, with each rival class's rows reweighted."""
-        sizes, truth = np.asarray(self.tables.counts.positives), self.rows.truth
-        design, others = self.design, ~np.eye(len(self.classes), dtype=np.bool_)
-        own, rival = sizes[..., :, None], sizes[..., None, :]
+        sizes, size = np.asarray(self.tables.counts.positives), len(self.classes)
+        own, rival, others = sizes[..., :, None], sizes[..., None, :], ~np.eye(size, dtype=np.bool_)
         pairs = metric.formula(own, rival) * (others & np.outer(self.foreground, self.foreground))
-        detail = detail if detail is Detail.VALUE else Detail.INFLUENCE
         areas = np.zeros(pairs.shape)  # of each class against each rival
 
         def one(k: int) -> Statistic:
-            factor = pick(np.where(others[k], np.nan_to_num(pairs[..., k, :] / sizes), 1), truth)
-            weight = factor if design.weight is None else factor * design.weight
-            sample = self.binary(k).under(SamplingDesign(weight, design.count))
-            (found,) = sample.estimate([BINARY["auc"]], detail)
-            if found.error is None or found.error.influence is None:
+            factors = np.where(others[k], np.nan_to_num(pairs[..., k, :] / sizes), 1)
+
+            def reweighted(part: ClassSample) -> BinarySample:
+                factor, design = pick(factors, part.strata), part.design
+                weight = factor if design.weight is None else factor * design.weight
+                return part.binary(k).under(SamplingDesign(weight, design.count))
+
+            sample = self.changed(reweighted)
+            (found,) = sample.estimate([BINARY["auc"]], detail.for_rows)
+            found = self._for_whole(found, reweighted, sample)
+            if found.error is None or (influence := found.error.influence) is None:
                 return found
-            rows = np.nan_to_num(found.error.influence() * factor)
-            sums = tally(
-                truth, len(self.classes), rows if design.mass is None else rows * design.mass
-            )
+
+            def each_row(part: ClassSample) -> Array:
+                return np.asarray(np.nan_to_num(influence(part) * pick(factors, part.strata)))
+
+            def by_rival(part: ClassSample) -> Array:
+                mass = part.design.mass
+                return tally(part.strata, size, each_row(part) * (1 if mass is None else mass))
+
             # A rival's influences add up to its share of how far its own area is from the mean.
+            sums = self.parts.total(by_rival)
             shares = pairs[..., k, :] / pairs[..., k, :].sum(-1, keepdims=True)
             areas[..., k, :] = column(found.value) + sums / shares
-            centred = rows - pick(np.nan_to_num(sums / sizes), truth)
-            return replace(found, error=replace(found.error, influence=lambda: centred))
+            means = np.nan_to_num(sums / sizes)
+            return found.with_error(
+                replace, influence=lambda x: each_row(x) - pick(means, x.strata)
+            )
 
         found = self._mean(metric, self._for_each_class(one), pairs.sum(-1), by_size=False)
-        if found.error is None or found.error.influence is None:
+        if found.error is None or (within := found.error.influence) is None:
             return found
         # A row also adds to its class's size, and so may add to the weight of its pairs.
         gaps = np.where(pairs > 0, areas - column(column(found.value)), 0)
         as_own = (gaps * metric.formula(own + 1e-30j, rival).imag).sum(-1)
         as_rival = (gaps * metric.formula(own, rival + 1e-30j).imag).sum(-2)
         by_size = (as_own + as_rival) * 1e30 / column(pairs.sum((-2, -1)))
-        influence, hidden = found.error.influence() + pick(by_size, truth), found.error.unshared
-        estimated = Estimated(found.value, unclustered_variance(influence, design) + hidden)
+        influence = self.parts.remembered(lambda part: within(part) + pick(by_size, part.strata))
+        hidden = found.error.unshared
+        estimated = Estimated(found.value, self._variance(influence) + hidden)
         error = of_mean(estimated, found.error.size, metric)
-        return replace(found, error=replace(error, influence=lambda: influence, unshared=hidden))
+        return replace(found, error=replace(error, influence=influence, unshared=hidden))

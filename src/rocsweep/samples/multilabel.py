@@ -1,6 +1,6 @@
 """A sample in which each row has any set of labels."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -12,10 +12,11 @@ from rocsweep.core.errors import InputError, listing
 from rocsweep.core.lazy import cached_property
 from rocsweep.core.ordering import by_class
 from rocsweep.core.types import Array, Numbers
+from rocsweep.metrics.averages import mean
 from rocsweep.samples.one_vs_rest import OneVsRest
 from rocsweep.samples.sample import Answers, Cuts
+from rocsweep.stats.statistic import RowInfluence
 from rocsweep.stats.tables import Tables
-from rocsweep.stats.variance import unclustered_variance
 
 
 @dataclass(frozen=True)
@@ -43,22 +44,29 @@ class LabelSample(OneVsRest):
             return self.rows.predicted
         return flags(self.rows.scores, self.threshold)
 
-    def at_each(self, cuts: Mapping[str, float]) -> Self:
+    def at_each(self, cuts: Mapping[str, float]) -> "LabelSample":
         """The model with a threshold for each label."""
-        labels, scores = list(map(str, self.classes)), self.rows.scores
-        assert scores is not None
+        labels = list(map(str, self.classes))
         if odd := sorted(set(labels) ^ set(cuts)):
             raise InputError(
                 f"The thresholds and the labels differ in {listing(map(repr, odd), 5)}. Give one "
                 f"threshold for each of {listing(labels, 8)}."
             )
-        said = np.stack([flags(scores[..., k], cuts[x]) for k, x in enumerate(labels)], axis=-1)
-        rows = replace(self.rows, predicted=said)
-        return replace(self, rows=rows, threshold=None, cuts=tuple(cuts.items()))
+
+        def cut(part: LabelSample) -> LabelSample:
+            scores = part.rows.scores
+            assert scores is not None
+            said = np.stack([flags(scores[..., k], cuts[x]) for k, x in enumerate(labels)], axis=-1)
+            rows = replace(part.rows, predicted=said)
+            return replace(part, rows=rows, threshold=None, cuts=tuple(cuts.items()))
+
+        return self.changed(cut)
 
     def cases_by_class(self) -> Numbers:
         if self.rows.known is None:
             return super().cases_by_class()
+        if self.stored is not None:
+            return self.parts.total(LabelSample.cases_by_class)
         count = 1 if self.design.count is None else self.design.count[..., None]
         return np.asarray((self.rows.known * count).sum(-2))
 
@@ -69,7 +77,7 @@ class LabelSample(OneVsRest):
         design = self.design if some.all() else self.design.only(some)
         return replace(self, rows=replace(self.rows, known=known), design=design)
 
-    def shared_with(self, other: Self) -> Self:
+    def _shared_with(self, other: Self) -> Self:
         return self if other.rows.known is None else self.knowing(other.rows.known)
 
     def failing(self, cells: Array) -> Self:
@@ -114,6 +122,8 @@ class LabelSample(OneVsRest):
 
     @cached_property
     def tables(self) -> Tables:
+        if self.stored is not None:
+            return self.parts.total(lambda part: part.tables)
         said = np.zeros_like(self.rows.truth) if self.predicted is None else self.predicted
         truth, flagged, known = by_class(self.rows.truth), by_class(said), self.rows.known
 
@@ -129,11 +139,14 @@ class LabelSample(OneVsRest):
         counts = count(self.design.mass)
         return Tables(counts, counts if self.design.square is None else count(self.design.square))
 
-    def _error_of_cells(self, slopes: Counts) -> tuple[Numbers, Callable[[], Array]]:
-        truth, said = self.rows.truth, self.predicted
-        assert said is not None
+    def _error_of_cells(self, slopes: Counts) -> tuple[Numbers, RowInfluence]:
         tp, fp, fn, tn = np.array(slopes)[..., None, :]
-        each = np.where(truth, np.where(said, tp, fn), np.where(said, fp, tn))
-        influence = each.sum(-1, where=True if self.rows.known is None else self.rows.known)
-        influence -= np.expand_dims(self.design.mean(influence), -1)
-        return unclustered_variance(influence, self.design), lambda: influence
+
+        def each_row(part: LabelSample) -> Array:
+            truth, said, known = part.rows.truth, part.predicted, part.rows.known
+            assert said is not None
+            each = np.where(truth, np.where(said, tp, fn), np.where(said, fp, tn))
+            return np.asarray(each.sum(-1, where=True if known is None else known))
+
+        influence = mean(self.parts, each_row).deviation
+        return self._variance(influence), influence

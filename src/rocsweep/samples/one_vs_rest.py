@@ -16,6 +16,7 @@ from rocsweep.core.note import Note
 from rocsweep.core.ordering import by_class
 from rocsweep.core.probability import sum_to_one
 from rocsweep.core.scores import Scores
+from rocsweep.core.stored import Divided, Store, Stored
 from rocsweep.core.types import Array, Label, Numbers
 from rocsweep.metrics import Metric
 from rocsweep.metrics.averages import Average, Predictions, mean
@@ -42,7 +43,6 @@ from rocsweep.samples.sample import (
 )
 from rocsweep.stats import pooled as pooling
 from rocsweep.stats.class_means import hidden_variance, mean_of_classes, side_by_side, size_of_mean
-from rocsweep.stats.clusters import clustered
 from rocsweep.stats.delta_method import table_error
 from rocsweep.stats.limits import Estimated
 from rocsweep.stats.means import mean_error, of_mean
@@ -50,11 +50,13 @@ from rocsweep.stats.statistic import (
     NO_SCORES,
     NO_THRESHOLD,
     Bias,
+    RowInfluence,
+    SamplingError,
     Statistic,
     Undefined,
 )
 from rocsweep.stats.tables import Tables
-from rocsweep.stats.variance import effective_size, unclustered_variance, unevenly_weighted
+from rocsweep.stats.variance import unclustered_variance, unevenly_weighted
 
 Out = TypeVar("Out")
 
@@ -109,7 +111,7 @@ class OneVsRest(RowSample):
         """Whether each row of the truth, or of the predictions, has class `k`."""
 
     @abstractmethod
-    def _error_of_cells(self, slopes: Counts) -> tuple[Numbers, Callable[[], Array]]:
+    def _error_of_cells(self, slopes: Counts) -> tuple[Numbers, RowInfluence]:
         """The variance and row influence of a metric with these slopes in each class's cells."""
 
     @property
@@ -117,9 +119,8 @@ class OneVsRest(RowSample):
         return self.rows.scores is not None
 
     def is_copy_of(self, other: Self) -> bool:
-        a, b = self.rows.scores, other.rows.scores
-        same_cut = self.stated_threshold == other.stated_threshold
-        return a is not None and b is not None and same_cut and np.array_equal(a, b)
+        same_cuts = (self.stated_threshold, self.cuts) == (other.stated_threshold, other.cuts)
+        return same_cuts and self._has_equal(other, lambda each: each.rows.scores)
 
     def obstacle(self, metric: Metric, name: str) -> str | None:
         scores = self.rows.scores
@@ -143,21 +144,36 @@ class OneVsRest(RowSample):
         assert self.predicted is not None
         rows, size = self.rows, len(self.classes)
         return Predictions(
-            rows.truth, self.predicted, rows.scores, size, self.units.logits, known=rows.known
+            rows.truth,
+            self.predicted,
+            rows.scores,
+            size,
+            self.design,
+            self.units.logits,
+            known=rows.known,
         )
 
     @cached_property
     def _class_scores(self) -> Array | None:
         return None if self.rows.scores is None else by_class(self.rows.scores)
 
+    @cached_property
+    def _by_class(self) -> Store:
+        """So that a pass over one class does not read the others."""
+        assert self.stored is not None
+        size = len(self.classes)
+        return self.stored.split(lambda x: Divided((k, x.binary(k)) for k in range(size)))
+
     def binary(self, k: int) -> BinarySample:
         """Class `k` against the rest."""
+        if self.stored is not None:
+            return replace(self.specimens.binary(k), stored=Stored(self._by_class.only(k)))
         predicted = None if self.predicted is None else self.indicators(self.predicted, k)
         scores = None if self._class_scores is None else Scores(self._class_scores[k])
         truth = self.indicators(self.rows.truth, k)
         design = self.design.only(None if self.rows.known is None else self.rows.known[..., k])
         rows = BinaryColumns(truth, self.rows.numbers, predicted, scores)
-        return BinarySample(rows, design, units=self.units)
+        return BinarySample(rows, design, units=self.units, fellows=len(self.classes))
 
     @np.errstate(all="ignore")
     def estimate(self, metrics: Sequence[Metric], detail: Detail) -> list[Statistic]:
@@ -179,14 +195,12 @@ class OneVsRest(RowSample):
                 self.cases_by_class() * np.ones(len(self.classes)) if each.per_class else self.cases
             )
             found[each] = Statistic(size * np.nan, why, per_class=each.per_class)
-        return [self._as_sampled(found[metric]) for metric in metrics]
-
-    def _as_sampled(self, statistic: Statistic) -> Statistic:
-        """With an error that allows for uneven weights and for clusters."""
-        if statistic.error is None or statistic.per_class:
-            return statistic
-        error = unevenly_weighted(statistic.error, self._size / self.cases)
-        return replace(statistic, error=clustered(error, self.design, self.strata))
+        overall = [each for each in metrics if found[each].error and not found[each].per_class]
+        if overall:
+            evenness = self.amounts.size / self.cases
+            weighted = [found[each].with_error(unevenly_weighted, evenness) for each in overall]
+            found |= zip(overall, self._clustered(weighted), strict=True)
+        return [found[metric] for metric in metrics]
 
     def _apart(self, metric: OneVsRestMetric, detail: Detail) -> bool:
         """Whether each class must be made a sample of its own, because the tables will not do."""
@@ -208,18 +222,15 @@ class OneVsRest(RowSample):
             case OneVsRestMetric():
                 return self._all_decisions(metric.base, detail)
             case PredictionMetric():
-                return self._of_average(
-                    metric, metric.formula(self.predictions, self.design), detail
-                )
-            case MeanMetric():
-                nothing = np.empty(0)
-                each = metric.formula(Rows(nothing, nothing, nothing, self.rows.numbers))
-                return self._of_average(metric, mean(each, self.design), detail)
+                average = metric.formula(self.parts.map(lambda part: part.predictions))
+                return self._of_average(metric, average.through(lambda x: x.predictions), detail)
+            case MeanMetric(formula=formula):
+                average = mean(self.parts, lambda x: formula(Rows.of_columns(x.rows.numbers)))
+                return self._of_average(metric, average, detail)
         raise TypeError(f"{metric.name} is not a metric of several classes")
 
-    @property
-    def _size(self) -> Numbers:
-        return effective_size(self.design, self.strata.shape[-1])
+    def _variance(self, influence: RowInfluence) -> Numbers:
+        return self.parts.total(lambda part: unclustered_variance(influence(part), part.design))
 
     def _in_front(self, pooled: Pooled) -> Pooled:
         """Without the background's terms."""
@@ -229,9 +240,7 @@ class OneVsRest(RowSample):
         statistic = Statistic(average.value, Undefined(average.undefined))
         if detail is Detail.VALUE:
             return statistic
-        return replace(
-            statistic, error=mean_error(average, metric, self.design, self.strata.shape[-1])
-        )
+        return replace(statistic, error=mean_error(average, metric, self.parts))
 
     def _of_tables(self, metric: OneVsRestMetric, base: CountMetric, detail: Detail) -> Statistic:
         counts = self.tables.counts
@@ -266,7 +275,7 @@ class OneVsRest(RowSample):
         if detail is Detail.VALUE:
             return statistic
 
-        size, bias = self._size, Bias()
+        size, bias = self.amounts.size, Bias()
         if alike:
             slopes, bias = pooling.jackknifed(pooled, self.tables)
             sizes = np.asarray(self.tables.class_sizes[0])
@@ -290,6 +299,8 @@ class OneVsRest(RowSample):
         return notes
 
     def _for_each_class(self, work: Callable[[int], Out]) -> list[Out]:
+        if self.stored is not None:  # Each takes all the memory that there is to take.
+            return list(map(work, range(len(self.classes))))
         _ = self._class_scores, self.predicted  # made once, before the threads need them
         return threads.each(work, range(len(self.classes)), self.strata.size * len(self.classes))
 
@@ -302,14 +313,33 @@ class OneVsRest(RowSample):
             detail = Detail.ERROR if all(each.per_class for each in metrics) else Detail.INFLUENCE
 
         def one(k: int) -> list[Statistic]:
-            found = self.binary(k).estimate([metric.base for metric in metrics], detail)
-            return [_settled(*each) for each in zip(found, metrics, strict=True)]
+            sample = self.binary(k)
+            found = sample.estimate([metric.base for metric in metrics], detail)
+            return [
+                x.with_error(replace, influence=None, jackknife=None)
+                if y.per_class
+                else self._for_whole(x, lambda part: part.binary(k), sample)
+                for x, y in zip(found, metrics, strict=True)
+            ]
 
         by_class = self._for_each_class(one)
         return [
             self._combined(metric, [statistics[at] for statistics in by_class])
             for at, metric in enumerate(metrics)
         ]
+
+    def _for_whole(
+        self, found: Statistic, view: Callable[[Self], BinarySample], sample: BinarySample
+    ) -> Statistic:
+        """A statistic of a `sample` that is a `view` of this one, with its influence on this one's.
+
+        In memory it has no more hold on that sample's sweep, which may then be freed.
+        """
+        if found.error is None or (own := found.error.influence) is None:
+            return found
+        if self.stored is not None:
+            return found.with_error(SamplingError.through, view)
+        return found.with_error(replace, influence=sample.parts.remembered(own))
 
     def _combined(self, metric: OneVsRestMetric, statistics: Sequence[Statistic]) -> Statistic:
         if not metric.per_class:
@@ -331,27 +361,41 @@ class OneVsRest(RowSample):
         errors = [each.error for each in statistics if each.error is not None]
         if not errors:
             return averaged
-        total, influence = used.sum(-1, keepdims=True), np.zeros(self.strata.shape)
-        for k, error in enumerate(errors):
-            assert error.influence is not None
-            part = used[..., k, None] * error.influence()
-            if by_size and self.foreground[k]:  # A row also adds to its own class's weight.
-                own = self.indicators(self.rows.truth, k)
-                part = part + own * (values[..., k] - value)[..., None]
-            if self.rows.known is not None:
-                part = np.where(self.rows.known[..., k], part, 0)
-            influence += np.nan_to_num(part / total)
+        total, foreground = used.sum(-1, keepdims=True), self.foreground
+        of_classes = [error.influence for error in errors]
+
+        def of_part(part: OneVsRest) -> Array:
+            influence = np.zeros(part.strata.shape)
+            for k, of_class in enumerate(of_classes):
+                assert of_class is not None
+                own = used[..., k, None] * of_class(part)
+                if by_size and foreground[k]:  # A row also adds to its own class's weight.
+                    members = part.indicators(part.rows.truth, k)
+                    own = own + members * (values[..., k] - value)[..., None]
+                if part.rows.known is not None:
+                    own = np.where(part.rows.known[..., k], own, 0)
+                influence += np.nan_to_num(own / total)
+            return influence
+
+        influence = self.parts.remembered(of_part)
         each = side_by_side(errors)
         hidden = hidden_variance(values, each, used / total)
-        estimated = Estimated(value, unclustered_variance(influence, self.design) + hidden)
-        error = of_mean(estimated, np.fmin(size_of_mean(each.size, used), 2 * self._size), metric)
+        estimated = Estimated(value, self._variance(influence) + hidden)
+        error = of_mean(
+            estimated, np.fmin(size_of_mean(each.size, used), 2 * self.amounts.size), metric
+        )
         bias = Bias(*(np.nansum(end * used / total, axis=-1) for end in each.bias))
         return replace(
-            averaged, error=replace(error, influence=lambda: influence, bias=bias, unshared=hidden)
+            averaged, error=replace(error, influence=influence, bias=bias, unshared=hidden)
         )
 
-    def _all_decisions(self, base: TwoClassMetric, detail: Detail) -> Statistic:
-        """The micro average: every pair of a row and a class is a row of one two-class problem."""
+    @property
+    def _decisions_used(self) -> Array:
+        used = self.foreground & (True if self.rows.known is None else self.rows.known)
+        return np.broadcast_to(used, (*self.strata.shape, len(self.classes)))
+
+    def _decisions(self) -> BinarySample:
+        """Every pair of a row and a class, as a row of one two-class problem."""
         size, shape = len(self.classes), (*self.strata.shape[:-1], -1)
         predicted, scores = self.predicted, self.rows.scores
         rows = BinaryColumns(
@@ -362,30 +406,28 @@ class OneVsRest(RowSample):
         )
         amounts = (self.design.weight, self.design.count)
         design = SamplingDesign(*(x if x is None else x.repeat(size, -1) for x in amounts))
-        used = self.foreground & (True if self.rows.known is None else self.rows.known)
-        used = np.broadcast_to(used, (*self.strata.shape, size))
-        design = design if used.all() else design.only(used.reshape(shape))
-        detail = detail if detail is Detail.VALUE else Detail.INFLUENCE
-        (found,) = BinarySample(rows, design, units=self.units).estimate([base], detail)
-        if (pooled := found.error) is None or pooled.influence is None:
+        design = (
+            design if (used := self._decisions_used).all() else design.only(used.reshape(shape))
+        )
+        return BinarySample(rows, design, units=self.units)
+
+    def _all_decisions(self, base: TwoClassMetric, detail: Detail) -> Statistic:
+        """The micro average."""
+        sample, detail = self.changed(OneVsRest._decisions), detail.for_rows
+        found = self._for_whole(sample.estimate([base], detail)[0], OneVsRest._decisions, sample)
+        if (pooled := found.error) is None or (of_decisions := pooled.influence) is None:
             return found
-        influence = pooled.influence().reshape(*self.strata.shape, size).sum(-1, where=used)
-        estimated = Estimated(found.value, unclustered_variance(influence, self.design))
+
+        def of_part(part: OneVsRest) -> Array:
+            used = part._decisions_used
+            return np.asarray(of_decisions(part).reshape(used.shape).sum(-1, where=used))
+
+        influence = self.parts.remembered(of_part)
+        estimated = Estimated(found.value, self._variance(influence))
         error = of_mean(estimated, pooled.size, base)
-        return replace(found, error=replace(error, influence=lambda: influence, bias=pooled.bias))
+        return replace(found, error=replace(error, influence=influence, bias=pooled.bias))
 
 
 def _plain(ratio: Ratio) -> Ratio:
     """A ratio that is no proportion of rows, since a row is in the table of every class."""
     return Ratio(ratio.value, 1, ratio.undefined)
-
-
-def _settled(statistic: Statistic, metric: OneVsRestMetric) -> Statistic:
-    """The statistic without its hold on the class's sweep, so memory serves one class at a time."""
-    error = statistic.error
-    if error is None or error.influence is None:
-        return statistic
-    rows = None if metric.per_class else error.influence()
-    return replace(
-        statistic, error=replace(error, influence=None if rows is None else lambda: rows)
-    )

@@ -9,8 +9,9 @@ import numpy as np
 
 from rocsweep.core.counts import tally
 from rocsweep.core.design import SamplingDesign
+from rocsweep.core.errors import InputError
 from rocsweep.core.scores import Scores, joined
-from rocsweep.core.types import Array
+from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics import Metric
 from rocsweep.metrics.of_costs import COST_BY_ROW, PRICE
 from rocsweep.samples import resampling
@@ -46,9 +47,12 @@ class _Pool(NamedTuple):
         plain = sample.weighed.weight is None and sample.design.cluster is None and not priced
         if not plain and resampling.is_mergeable(sample, of_sweep):
             return _merged(sample, priced=priced)
-        return cls(
-            resampling.distinct([resampling.condensed(sample, metrics, flagged)], metrics)[0]
-        )
+        if (sample := resampling.condensed(sample, metrics, flagged)).stored is not None:
+            raise InputError(
+                "Beyond memory, the bootstrap behind a threshold's interval cannot resample a "
+                "metric of rows. Leave that metric out, or set `interval` to none."
+            )
+        return cls(resampling.distinct([sample], metrics)[0])
 
     def resample(
         self, metrics: Sequence[Metric], options: IntervalOptions, measure: _Measure
@@ -80,30 +84,45 @@ def _merged(sample: BinarySample, *, priced: bool) -> _Pool:
 
     Its count is Kish's effective number, by what the rows can add to the goal.
     """
-    design, truth = sample.design, sample.rows.truth
-    steps = resampling.merged_steps(sample, [], sample.tables.counts.flagged)
-    size, count = len(steps.scores), 1 if design.count is None else design.count
-    step = np.minimum(
-        size - steps.scores[::-1].searchsorted(sample.scores.values, "right"), size - 1
-    )
-    cell = step + size * ~truth
-    weight = np.ones(len(truth)) if design.weight is None else design.weight
-    stake = weight * sample.rows.numbers[PRICE] if priced else weight
-    mass, stakes = (tally(cell, 2 * size, count * each) for each in (weight, stake))
-    stake = np.where(stakes[cell] > 0, stake, weight)  # Some rows may cost nothing.
-    total, squares = (tally(cell, 2 * size, count * each) for each in (stake, stake**2))
+    steps = resampling.coarse_steps(sample, [], sample.tables.counts.flagged)
+    cells = 2 * len(steps.scores)
+
+    def placed(part: BinarySample) -> tuple[Array, Numbers, Array, Array]:
+        """Each row's cell, count, weight and stake."""
+        design, truth = part.design, part.rows.truth
+        weight = np.ones(len(truth)) if design.weight is None else design.weight
+        cell = steps.holding(part.scores.values) + cells // 2 * ~truth
+        stake = weight * part.rows.numbers[PRICE] if priced else weight
+        return cell, 1 if design.count is None else design.count, weight, stake
+
+    def sums(part: BinarySample) -> Array:
+        cell, count, weight, stake = each_row(part)
+        return np.array(
+            [[tally(cell, cells, count * x**k) for k in (1, 2)] for x in (weight, stake)]
+        )
+
+    each_row = sample.parts.remembered(placed)
+    by_weight, by_stake = sample.parts.total(sums)
+    mass, stakes = by_weight[0], by_stake[0]
     held = np.flatnonzero(mass)
-    effective = np.rint(total[held] ** 2 / squares[held]).astype(np.int64)
-    rows = replace(resampling.rows_of(steps), numbers={PRICE: stakes / mass} if priced else {})
-    merged = replace(sample, rows=rows, design=SamplingDesign()).take(held)
+    total, squares = np.where(stakes > 0, by_stake, by_weight)[:, held]  # Rows may cost nothing.
+    effective = np.rint(total**2 / squares).astype(np.int64)
+    with np.errstate(invalid="ignore"):
+        rows = replace(resampling.rows_of(steps), numbers={PRICE: stakes / mass} if priced else {})
+    merged = replace(sample, rows=rows, design=SamplingDesign(), stored=None).take(held)
     merged = merged.under(SamplingDesign(mass[held] / effective, effective))
-    if design.cluster is None:
+    if sample.design.cluster is None:
         return _Pool(merged)
-    codes = design.cluster_codes
-    dealt = np.random.default_rng(0).permutation(int(codes.max()) + 1) % _MOST_GROUPS
+    clusters = sample.parts.total(lambda part: int(part.design.cluster_codes.max()) + 1, max)
+    dealt = np.random.default_rng(0).permutation(clusters) % _MOST_GROUPS
     groups = int(dealt.max()) + 1
-    stakes = tally(dealt[codes] * 2 * size + cell, groups * 2 * size, count * stake)
-    shares = stakes.reshape(groups, -1)[:, held] * (effective / total[held])
+
+    def by_group(part: BinarySample) -> Array:
+        cell, count, weight, stake = each_row(part)
+        own = count * np.where(stakes[cell] > 0, stake, weight)
+        return tally(dealt[part.design.cluster_codes] * cells + cell, groups * cells, own)
+
+    shares = sample.parts.total(by_group).reshape(groups, -1)[:, held] * (effective / total)
     return _Pool(merged, shares[shares.any(1)])
 
 

@@ -133,10 +133,14 @@ class QuerySample(RowSample):
             ):
                 note = QueriesLeftOut(left, metric.lacks)
         else:
-            average = _geometric_mean(each, design) if metric.geometric else mean(each, design)
+            average = (
+                _geometric_mean(each, self)
+                if metric.geometric
+                else mean(self.parts, lambda _: each)
+            )
         if detail is Detail.VALUE:
             return Statistic(average.value, undefined, note=note)
-        error = mean_error(average, metric, design, each.shape[-1])
+        error = mean_error(average, metric, self.parts)
         estimated = Estimated(average.value, error.variance * unbiased(n))
         if metric.geometric:
             error = replace(error, limits=limits.logarithmic(estimated, 0), jump=None)
@@ -154,10 +158,10 @@ def _weighted_mean(each: Array, weight: Array, design: SamplingDesign) -> tuple[
     each, usual = np.where(weight > 0, each, 0), design.mean(weight)
     value = design.mean(each * weight) / usual
     size = design.cases(each.shape[-1]) * usual**2 / design.mean(np.square(weight, dtype=float))
-    return Average(value, lambda: (each - column(value)) * weight / column(usual)), size
+    return Average(value, lambda _: (each - column(value)) * weight / column(usual)), size
 
 
-def _geometric_mean(each: Array, design: SamplingDesign) -> Average:
-    logs = mean(np.log(each), design)
+def _geometric_mean(each: Array, sample: QuerySample) -> Average:
+    logs = mean(sample.parts, lambda _: np.log(each))
     value = np.exp(logs.value)
-    return Average(value, lambda: column(value) * logs.deviation())
+    return Average(value, lambda part: column(value) * logs.deviation(part))

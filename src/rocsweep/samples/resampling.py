@@ -9,12 +9,12 @@ import numpy as np
 from rocsweep.core.counts import tally
 from rocsweep.core.design import SamplingDesign
 from rocsweep.core.scores import Scores
-from rocsweep.core.thinning import ThinnedSteps, spread, thin
+from rocsweep.core.thinning import ThinnedSteps
 from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics import Metric
-from rocsweep.metrics.kinds import CountMetric, PointMetric, SweepMetric
-from rocsweep.metrics.reductions import reduce
+from rocsweep.metrics.kinds import CountMetric, SweepMetric
 from rocsweep.samples.binary import BinaryColumns, BinarySample
+from rocsweep.samples.merging import COARSE, merged_steps
 from rocsweep.samples.sample import Detail, RowSample
 from rocsweep.stats import bootstrap
 from rocsweep.stats.statistic import Statistic
@@ -48,24 +48,15 @@ def distinct(samples: Sequence[AnyRowSample], metrics: Sequence[Metric]) -> list
 def is_mergeable(sample: BinarySample, metrics: Sequence[Metric]) -> bool:
     """Whether it is large, and the metrics see no more than its sweep."""
     of_sweep = all(isinstance(metric, CountMetric | SweepMetric) for metric in metrics)
-    return of_sweep and sample.has_scores and len(sample.strata) > _EXACT_ROWS
+    large = sample.stored is not None or len(sample.strata) > _EXACT_ROWS
+    return of_sweep and sample.has_scores and large
 
 
-def merged_steps(
+def coarse_steps(
     sample: BinarySample, metrics: Sequence[Metric], around: Numbers | None
 ) -> ThinnedSteps:
-    """A few hundred steps, which are finest where metrics are read, and `around` a rank."""
-    blocks = sample.blocks
-    assert blocks is not None
-    points = [metric.formula() for metric in metrics if isinstance(metric, PointMetric)]
-    cuts = (
-        [found.table.flagged for found in reduce(blocks, points) if found.table] if points else []
-    )
-    cuts += [] if around is None else [around]
-    cases = float(blocks.totals.cases)
-    reach = 1.03 ** np.arange(np.log(cases) / np.log(1.03)) * (blocks.totals.mass / cases)
-    ranks = np.add.outer(np.array(cuts), np.concatenate([-reach, [0], reach])).ravel()
-    return thin(blocks, spread(28, 1 / cases), ranks, sample.threshold)
+    assert sample.blocks is not None
+    return merged_steps(sample.blocks, metrics, COARSE, sample.threshold, around)
 
 
 def rows_of(steps: ThinnedSteps) -> BinaryColumns:
@@ -82,9 +73,9 @@ def condensed(
         return sample
     if not is_mergeable(sample, metrics):
         return sample
-    steps = merged_steps(sample, metrics, around)
+    steps = coarse_steps(sample, metrics, around)
     count = np.diff([steps.tp, steps.fp], prepend=0).ravel()
-    return replace(sample, rows=rows_of(steps), design=SamplingDesign(count=count))
+    return replace(sample, rows=rows_of(steps), design=SamplingDesign(count=count), stored=None)
 
 
 def resample(

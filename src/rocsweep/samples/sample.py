@@ -1,23 +1,29 @@
 """What every sample can do, and what more it can do if it has its rows."""
 
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from enum import Enum, auto
-from typing import NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from rocsweep.core.counts import Cells
-from rocsweep.core.design import SamplingDesign
+from rocsweep.core.design import Amounts, SamplingDesign
 from rocsweep.core.errors import listing
+from rocsweep.core.lazy import cached_property
+from rocsweep.core.parts import AtHand, Parts
 from rocsweep.core.probability import within_unit
-from rocsweep.core.scores import Scores
+from rocsweep.core.scores import Scores, joined
+from rocsweep.core.stored import Stored
 from rocsweep.core.types import Array, Label, Numbers
 from rocsweep.metrics import Metric
 from rocsweep.metrics.kinds import Need, columns_needed
+from rocsweep.stats.clusters import clustered
 from rocsweep.stats.statistic import Statistic
 
+Other = TypeVar("Other", bound="RowSample")
 Cuts: TypeAlias = tuple[tuple[str, float], ...]
 
 
@@ -27,6 +33,11 @@ class Detail(Enum):
     VALUE = auto()
     ERROR = auto()
     INFLUENCE = auto()  # the error, and what each row adds to it, as paired tests need
+
+    @property
+    def for_rows(self) -> "Detail":
+        """What is wanted of a statistic that another's error is made from."""
+        return self if self is Detail.VALUE else Detail.INFLUENCE
 
 
 class HeadToHead(NamedTuple):
@@ -127,6 +138,17 @@ class RowColumns:
 
         return replace(self, **{name: taken(each) for name, each in self._columns().items()})
 
+    def followed_by(self, others: Sequence[Self]) -> Self:
+        def stacked(columns: Sequence[Any]) -> _Field:
+            if isinstance(first := columns[0], Mapping):
+                return {name: joined([each[name] for each in columns]) for name in first}
+            if isinstance(first, Scores):
+                return Scores(joined([each.values for each in columns]), (first.low, first.high))
+            return None if first is None else joined(columns)
+
+        parts = [each._columns() for each in (self, *others)]
+        return replace(self, **{name: stacked([x[name] for x in parts]) for name in parts[0]})
+
     def arrays(self) -> Iterator[Array]:
         for column in self._columns().values():
             if isinstance(column, Mapping):
@@ -135,14 +157,47 @@ class RowColumns:
                 yield column.values if isinstance(column, Scores) else column
 
 
+@dataclass(frozen=True)
 class RowSample(Sample):
     """A sample that has its rows, and so can be sliced, clustered, paired and resampled.
 
-    Subclasses are frozen dataclasses with these two fields.
+    Where the rows are `stored` beyond memory, each part of them is a sample of this same kind, and
+    `rows` has only a few specimens, the extremes among them. So whatever depends on all the rows
+    is a total over the `parts`.
     """
 
-    rows: RowColumns
-    design: SamplingDesign
+    if TYPE_CHECKING:  # Subclasses have these as fields.
+
+        @property
+        def rows(self) -> RowColumns: ...
+
+        @property
+        def design(self) -> SamplingDesign: ...
+
+    stored: Stored[Any] | None = field(default=None, kw_only=True)
+
+    @property
+    def parts(self) -> Parts[Self]:
+        return AtHand(self) if self.stored is None else self.stored
+
+    def changed(self, change: Callable[[Self], Other]) -> Other:
+        """With a change that goes row by row, made to every part."""
+        if self.stored is None:
+            return change(self)
+        return replace(change(self.specimens), stored=self.stored.map(change))
+
+    @property
+    def specimens(self) -> Self:
+        return self if self.stored is None else replace(self, stored=None)
+
+    def of_parts(self, parts: Parts[Self]) -> Self:
+        """The sample that these parts make up. This one is of the same kind."""
+        if isinstance(parts, Stored):
+            return replace(self, stored=parts)
+        each: list[Self] = parts.total(lambda part: [part], operator.add)
+        first, *others = each
+        design = first.design.followed_by([x.design for x in others])
+        return first._with(first.rows.followed_by([x.rows for x in others]), design)
 
     @property
     @abstractmethod
@@ -156,7 +211,14 @@ class RowSample(Sample):
 
     @property
     def cases(self) -> Numbers:
-        return self.design.cases(self.strata.shape[-1])
+        return self.amounts.cases if self.stored else self.design.cases(self.strata.shape[-1])
+
+    @cached_property
+    def amounts(self) -> Amounts:
+        return self.parts.total(lambda part: part.design.amounts(part.strata.shape[-1]))
+
+    def _clustered(self, statistics: list[Statistic]) -> list[Statistic]:
+        return statistics if self.design.cluster is None else clustered(statistics, self.parts)
 
     def answers(self) -> Answers | None:
         """None if the model gives none, as with scores that wait for a threshold."""
@@ -175,11 +237,31 @@ class RowSample(Sample):
 
     def shared_with(self, other: Self) -> Self:
         """Only the rows that another model of the same data has too."""
+        shared = self.specimens._shared_with(other.specimens)
+        if self.stored is None or other.stored is None:
+            return shared
+        both = self.stored.beside([other.stored])
+        return replace(shared, stored=both.map(lambda each: each[0]._shared_with(each[1])))
+
+    def _shared_with(self, other: Self) -> Self:
         count = other.design.count
         return self if count is None else self.under(self.design.only(count > 0))
 
+    def _has_equal(self, other: Self, values: Callable[[Self], Array | None]) -> bool:
+        def equal(both: Sequence[Self]) -> bool:
+            first, second = map(values, both)
+            return first is not None and second is not None and np.array_equal(first, second)
+
+        return side_by_side([self, other]).total(equal, bool.__and__)
+
     def _with(self, rows: RowColumns, design: SamplingDesign) -> Self:
-        return replace(self, rows=rows, design=design)  # type: ignore[type-var]
+        assert self.stored is None
+        return replace(self, rows=rows, design=design)  # type: ignore[call-arg]
+
+
+def side_by_side(samples: Sequence[Other]) -> Parts[Sequence[Other]]:
+    """Several models on the same rows, a part at a time."""
+    return samples[0].parts.beside([each.parts for each in samples[1:]])
 
 
 def lacks_scores(name: str) -> str:

@@ -10,14 +10,12 @@ import numpy as np
 from rocsweep.core.blocks import Blocks
 from rocsweep.core.counts import Cells, Counts
 from rocsweep.core.note import Note
-from rocsweep.core.types import Array
 from rocsweep.metrics import BINARY, Metric
 from rocsweep.metrics.kinds import CountMetric, FittedMetric, MeanMetric, Need, SweepMetric
-from rocsweep.metrics.of_counts import NO_ROWS
 from rocsweep.metrics.reductions import reduce
 from rocsweep.samples.sample import PLAIN_NUMBERS, Detail, Sample, Units, lacks_scores
 from rocsweep.stats.delta_method import table_error
-from rocsweep.stats.statistic import NO_SCORES, NO_THRESHOLD, Statistic, Undefined
+from rocsweep.stats.statistic import NO_SCORES, NO_THRESHOLD, RowInfluence, Statistic, Undefined
 from rocsweep.stats.sweep_errors import Reading, StepsToRows, with_errors
 from rocsweep.stats.tables import Tables
 from rocsweep.stats.variance import unevenly_weighted
@@ -127,7 +125,10 @@ class TwoClassSample(Sample):
         return self._tabulated(metric, detail)
 
     def _tabulated(
-        self, metric: CountMetric, detail: Detail, to_rows: Callable[[Counts], Array] | None = None
+        self,
+        metric: CountMetric,
+        detail: Detail,
+        to_rows: Callable[[Counts], RowInfluence] | None = None,
     ) -> Statistic:
         tables, restated = self.tables.floats(), self.prevalence is not None
         ratio = metric.formula(tables.counts)
@@ -139,17 +140,16 @@ class TwoClassSample(Sample):
         return replace(statistic, error=table_error(metric, tables, to_rows, restated=restated))
 
     def _of_sweep(self, metrics: Sequence[SweepMetric], detail: Detail) -> list[Statistic]:
+        assert self.blocks is not None
         return self._reduced(self.blocks, metrics, detail)
 
     def _reduced(
         self,
-        blocks: Blocks | None,
+        blocks: Blocks,
         metrics: Sequence[SweepMetric],
         detail: Detail,
         to_rows: StepsToRows | None = None,
     ) -> list[Statistic]:
-        if blocks is None:
-            return [Statistic(np.float64("nan"), Undefined(NO_ROWS))] * len(metrics)
         reductions, ranges = [each.formula() for each in metrics], [each.range for each in metrics]
         readings = list(map(Reading, reductions, reduce(blocks, reductions), ranges))
         if detail is Detail.VALUE:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from rocsweep.core import threads
 from rocsweep.core.design import SamplingDesign
 from rocsweep.core.errors import InputError
+from rocsweep.core.parts import AtHand
 from rocsweep.core.types import Array
 from rocsweep.metrics import of_classes as classes
 from rocsweep.metrics import of_probabilities as probabilities
@@ -104,7 +105,7 @@ def brier_score_loss(
         value = design.mean(np.square(truth.codes - p).sum(1))
     elif p.ndim == 2:
         codes = targets.column_classes(truth, labels, p.shape[1], ordered=False)
-        value = classes.brier(Predictions(codes, codes, p, p.shape[1]), design).value
+        value = classes.brier(AtHand(Predictions(codes, codes, p, p.shape[1], design))).value
     elif len(truth.classes) > 2:
         raise InputError("y_true has more than two classes, so y_proba needs a column for each.")
     else:

@@ -10,6 +10,7 @@ from rocsweep.core.counts import Cells, Counts, cross, one_against_rest, tabulat
 from rocsweep.core.design import SamplingDesign
 from rocsweep.core.errors import InputError
 from rocsweep.core.lazy import cached_property
+from rocsweep.core.parts import AtHand
 from rocsweep.core.types import Array
 from rocsweep.metrics import of_classes as declared
 from rocsweep.metrics.averages import Predictions
@@ -108,11 +109,11 @@ def accuracy_score(
     """The share, or number, of samples that are predicted exactly."""
     pair = Pair.of(y_true, y_pred, sample_weight)
     if pair.multilabel:
-        rows = Predictions(pair.truth, pair.predicted, None, 0)
-        total = len(pair.truth) if pair.weight is None else pair.weight.sum()
-        share = float(
-            declared.subset_accuracy(rows, SamplingDesign(targets.floats(pair.weight))).value
+        rows = Predictions(
+            pair.truth, pair.predicted, None, 0, SamplingDesign(targets.floats(pair.weight))
         )
+        total = len(pair.truth) if pair.weight is None else pair.weight.sum()
+        share = float(declared.subset_accuracy(AtHand(rows)).value)
         return float(
             share if normalize else round(share * total) if pair.weight is None else share * total
         )
@@ -165,7 +166,7 @@ def cohen_kappa_score(
         else:
             formula = declared.kappa_linear if weights == "linear" else declared.kappa_quadratic
             value = formula(
-                Predictions(truth, predicted, None, size), SamplingDesign(count=mass)
+                AtHand(Predictions(truth, predicted, None, size, SamplingDesign(count=mass)))
             ).value
     if np.isfinite(value):
         return float(value)

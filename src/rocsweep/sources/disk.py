@@ -1,29 +1,30 @@
-"""Evaluates files larger than memory, by keeping sorted runs in a temporary file."""
+"""Keeps rows that are too many for memory in temporary files."""
 
+import pickle
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import NamedTuple, TypeVar
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import IO, Any
 
-import numpy as np
-
-from rocsweep.core.blocks import Steps
 from rocsweep.core.errors import InputError
-from rocsweep.core.types import Array
-from rocsweep.prepare.request import Request
-from rocsweep.prepare.selection import PlannedColumns, one_column_each
+from rocsweep.core.parts import Out, added
+from rocsweep.core.stored import Divide, Divided, Store
+from rocsweep.core.types import Label
+from rocsweep.prepare.matching_ids import check_same_size, wanted_ids
+from rocsweep.prepare.selection import PlannedColumns
+from rocsweep.prepare.shares import Share
 from rocsweep.progress import progress
+from rocsweep.readers.columns import Column
 from rocsweep.readers.tables import Table
-from rocsweep.sources.batches import Batch, BatchSummary, RunKey, batch_of, summarise
-from rocsweep.sources.ranges import Marks, RangeLayout, SortedRun, choose_bounds
-from rocsweep.sources.source import Remote, StoredSource, Sums, SweepRequest, Swept, added
+from rocsweep.sources.source import Batch, Source
 
-Out = TypeVar("Out")
-
-_MARKS = 256  # along each run
+_WORKING = 12  # Working on stored bytes takes about so many times as much memory.
 
 
 def bytes_per_row(planned: PlannedColumns) -> int:
@@ -33,12 +34,10 @@ def bytes_per_row(planned: PlannedColumns) -> int:
     return 30 + 50 * others + outputs * (100 if others or outputs > 1 else 30)
 
 
-class _Stored(NamedTuple):
-    model: str
-    key: RunKey
-    rows: int
-    columns: list[tuple[int, np.dtype] | None]  # each one's offset in the file, and type
-    marks: Marks
+def bytes_needed(shares: Sequence[Share], *, ids: bool) -> int:
+    """To evaluate them in memory."""
+    rows = max((x.table.estimated_rows for x in shares if isinstance(x.table, Table)), default=0)
+    return rows * sum(bytes_per_row(each.planned) + 100 * ids for each in shares)
 
 
 class _Spill:
@@ -46,107 +45,112 @@ class _Spill:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._file = tempfile.TemporaryFile(prefix="rocsweep-", buffering=0)  # noqa: SIM115
-        self.close = weakref.finalize(self, self._file.close)
+        self._file = tempfile.TemporaryFile(prefix="rocsweep-")  # noqa: SIM115
+        self.close = weakref.finalize(self, self._discard, self._file)
 
-    def append(self, values: Array) -> tuple[int, np.dtype]:
-        offset, rest = self._file.seek(0, 2), values.view(np.uint8).data
-        while rest:
-            rest = rest[self._file.write(rest) :]
-        return offset, values.dtype
+    @staticmethod
+    def _discard(file: IO[bytes]) -> None:
+        with suppress(OSError):  # On a full disk, closing tries once more to write.
+            file.close()
 
-    def read(self, stored: _Stored, start: int, stop: int) -> SortedRun:
-        def column(offset: int, kind: np.dtype) -> Array:
-            with self._lock:
-                self._file.seek(offset + start * kind.itemsize)
-                values = np.empty(stop - start, kind)
-                rest = values.view(np.uint8).data
-                while rest:
-                    rest = rest[self._file.readinto(rest) :]
-                return values
+    def append(self, piece: object) -> tuple[int, int]:
+        """Where it starts, and its size."""
+        start = self._file.tell()
+        pickle.dump(piece, self._file, 5)
+        return start, self._file.tell() - start
 
-        return SortedRun(*(each and column(*each) for each in stored.columns))  # type: ignore[arg-type]
+    def flush(self) -> None:
+        self._file.flush()
+
+    def read(self, start: int) -> Any:
+        with self._lock:
+            self._file.seek(start)
+            return pickle.load(self._file)
 
 
-@dataclass
-class _OnDisk(Remote):
+@dataclass(eq=False)
+class _OnDisk(Store):
     spill: _Spill
-    layout: RangeLayout
-    runs: list[tuple[bool, _Stored, Array]]  # whether each is positive, and where its ranges start
+    starts: Mapping[int, Sequence[int]]  # of the pieces, by key
+    sizes: Mapping[int, int]
+    tally: Any
+    room: int
+    together: bool
 
-    def __post_init__(self) -> None:
-        self.totals = self.layout.totals
+    @classmethod
+    def of(cls, divided: Iterable[Divided], room: int, *, together: bool) -> "_OnDisk":
+        starts: dict[int, array[int]] = defaultdict(lambda: array("q"))
+        sizes: dict[int, int] = defaultdict(int)
+        spill, total = None, None
+        try:
+            spill = _Spill()
+            for pieces, tally in divided:
+                total = added(total, tally)
+                for key, piece in pieces:
+                    start, size = spill.append(piece)
+                    starts[key].append(start)
+                    sizes[key] += size
+            spill.flush()
+        except BaseException as error:
+            if spill is not None:
+                spill.close()
+            if isinstance(error, OSError):
+                raise InputError(
+                    f"Rows cannot be kept in {tempfile.gettempdir()}: {error.strerror}. Free some "
+                    "space, set TMPDIR to a larger disk, or raise `memory`."
+                ) from error
+            raise
+        return cls(spill, starts, sizes, total, room, together)
 
-    def map(self, read: Callable[[Steps], Out], *, rises: bool = False) -> list[Out]:
-        found, occupied = [], self.layout.occupied
-        with progress("Sweeping", len(occupied)) as advance:
-            for at in occupied:
-                pieces = [
-                    (positive, self.spill.read(stored, *edges[at : at + 2].tolist()))
-                    for positive, stored, edges in self.runs
-                    if at % 2 == 0 and edges[at] < edges[at + 1]
-                ]
-                found += self.layout.read(at, pieces, read, rises)
-                advance(1)
-        return found
+    def _items(self) -> Iterator[Any]:
+        with progress("Going through the rows", sum(map(len, self.starts.values()))) as advance:
+            for key, starts in self.starts.items():
+                if self.together:
+                    yield key, list(map(self.spill.read, starts))
+                    advance(len(starts))
+                    continue
+                for start in starts:
+                    yield self.spill.read(start)
+                    advance(1)
+
+    def total(self, function: Callable[[Any], Out], add: Callable[[Out, Out], Out]) -> Out:
+        return reduce(add, map(function, self._items()))
+
+    def split(self, divide: Divide, *, together: bool = False) -> Store:
+        return _OnDisk.of(map(divide, self._items()), self.room, together=together)
+
+    def only(self, key: int) -> Store:
+        return replace(self, starts={key: self.starts[key]}, sizes={key: self.sizes[key]})
 
 
-class Disk(StoredSource):
+class Disk(Source):
     engine = "disk"
     remedy = "Raise `memory` to evaluate in memory"
 
-    def __init__(
-        self, table: Table, planned: PlannedColumns, request: Request, memory: int
-    ) -> None:
-        self.table, self.planned, self.request = table, one_column_each(planned), request
-        self._rows = min(memory // (2 * bytes_per_row(planned)), 1 << 24)
-        self._runs: list[_Stored] = []
+    def __init__(self, shares: Sequence[Share], memory: int) -> None:
+        self.shares, self.memory = shares, memory
 
-    def _batches(self) -> Iterator[Batch]:
-        with progress("Reading", self.table.estimated_rows) as advance:
-            for columns in self.table.batches(self.planned.wanted, self._rows):
-                yield batch_of(self.planned.filled(columns), self.request)
-                advance(len(columns[0].values))
+    @property
+    def portions(self) -> int:
+        return 2 * bytes_needed(self.shares, ids=True) // self.memory + 1
 
-    def summarise(self) -> BatchSummary:
-        total = BatchSummary(self.request.scored)
-        try:
-            self._spill = _Spill()
-            for summary, runs in map(partial(summarise, request=self.request), self._batches()):
-                total.add(summary)
-                for model, key, run in runs:
-                    stored = [None if each is None else self._spill.append(each) for each in run]
-                    self._runs.append(
-                        _Stored(model, key, len(run.scores), stored, run.marks(_MARKS))
-                    )
-        except BaseException as error:
-            if hasattr(self, "_spill"):
-                self._spill.close()
-            if isinstance(error, OSError):
-                raise InputError(
-                    f"Sorted scores cannot be kept in {tempfile.gettempdir()}: {error.strerror}. "
-                    "Free 8 bytes for each row and model, set TMPDIR to a larger disk, "
-                    "or raise `memory`."
-                ) from error
-            raise
-        total.notes = self.table.notes
-        return total
+    def keep(
+        self, ids: Sequence[Label], divide: Callable[[Batch], Divided], *, together: bool = False
+    ) -> Store:
+        batches = (batch for at in range(len(self.shares)) for batch in self._batches(at, ids))
+        return _OnDisk.of(map(divide, batches), self.memory // _WORKING, together=together)
 
-    def total(self, function: Callable[[Batch], Sums]) -> Sums:
-        return added(map(function, self._batches()))
-
-    def sweeps(self, requests: Sequence[SweepRequest]) -> list[Swept | None]:
-        return [self._sweep(each) for each in requests]
-
-    def _sweep(self, asked: SweepRequest) -> Swept | None:
-        own = [run for run in self._runs if run.model == asked.model and run.key in asked.positive]
-        if not own:
-            return None
-        bounds = choose_bounds([run.marks for run in own], self._rows, asked.threshold)
-        layout, runs = RangeLayout(bounds, np.zeros((2, 3, 2 * len(bounds) + 1))), []
-        for stored in own:
-            edges, tallies = self._spill.read(stored, 0, stored.rows).cut(bounds)
-            positive = asked.positive[stored.key]
-            layout.tallies[0 if positive else 1] += tallies
-            runs.append((positive, stored, edges.astype(np.int32)))
-        return Swept(_OnDisk(self._spill, layout, runs), layout.tables(asked.threshold))
+    def _batches(self, at: int, ids: Sequence[Label]) -> Iterator[Batch]:
+        (table, planned), start = self.shares[at], 0
+        size = min(self.memory // (2 * bytes_per_row(planned) + 200 * bool(ids)), 1 << 24)
+        with progress(
+            "Reading", table.estimated_rows if isinstance(table, Table) else None
+        ) as advance:
+            for read in table.batches(planned.wanted, wanted_ids(table, ids), max(size, 1)):
+                batch = Batch(at, *read, start, table.source)
+                yield batch
+                start += batch.rows
+                advance(batch.rows)
+        for each in planned.columns():
+            if isinstance(each, Column):
+                check_same_size((table.source, start), (repr(each.name), len(each.values)))

@@ -1,84 +1,60 @@
-"""What `evaluate` needs of a place that holds rows.
-
-A source that has its rows in memory gives samples that can do everything. Any other summarises its
-rows and makes sweeps, and `aggregation` builds the samples from those, in one way for all.
-"""
+"""What an engine does for rows that are too many for memory: it reads them, and keeps pieces."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-from rocsweep.core.blocks import Blocks
-from rocsweep.prepare.checking import CheckedRows
-from rocsweep.prepare.request import Request
-from rocsweep.prepare.selection import PlannedColumns
+import numpy as np
+
+from rocsweep.core.stored import Divided, Store
+from rocsweep.core.types import Label
+from rocsweep.prepare.selection import LoadedColumns, PlannedColumns
+from rocsweep.prepare.shares import Share
+from rocsweep.readers.columns import Column, Place, Wanted
 from rocsweep.samples.description import Engine
-from rocsweep.sources.batches import Batch, BatchSummary, RunKey
-from rocsweep.stats.means import MeanSums
-from rocsweep.stats.tables import Tables
 
-Sums: TypeAlias = dict[Hashable, MeanSums]
+if TYPE_CHECKING:
+    import polars as pl
 
 
-@dataclass(frozen=True)
-class InMemory:
-    """Rows that are all at hand."""
+class Batch(NamedTuple):
+    """Some rows of one table."""
 
-    rows: CheckedRows
+    table: int
+    columns: list[Column]
+    ids: list["pl.Series"]
+    place: Place
+    start: int  # the rows before these, in the table or its partition
+    within: str  # what that is called
+
+    @property
+    def rows(self) -> int:
+        return len(self.columns[0].values if self.columns else self.ids[0])
+
+    def loaded(self, planned: PlannedColumns) -> LoadedColumns:
+        """With the same rows of any arrays, whose lengths the engine checks."""
+        read, rows = iter(self.columns), self.rows
+
+        def fill(each: Column | Wanted) -> Column:
+            if isinstance(each, Wanted):
+                return next(read) if each.then is None else each.then(next(read))
+            return each.take(np.minimum(np.arange(rows) + self.start, len(each.values) - 1))
+
+        return planned.map(fill)
 
 
-class SweepRequest(NamedTuple):
-    """One model on the rows of some combinations of labels."""
-
-    model: str
-    positive: Mapping[RunKey, bool]
-    threshold: float | None
-
-
-class Swept(NamedTuple):
-    blocks: Blocks
-    at_threshold: Tables
-    lossy: bool | None = None  # if the steps are bins, whether any holds several scores
-
-
-class AggregatingSource(ABC):
-    """Rows that are never all at hand."""
-
+class Source(ABC):
     engine: Engine
     remedy: str  # how to get the rows into memory instead
-    planned: PlannedColumns  # with each model in one column, if it can be
-    request: Request
+    shares: Sequence[Share]
 
     @abstractmethod
-    def summarise(self) -> BatchSummary:
-        """Check every row, and tally each combination of labels."""
+    def keep(
+        self, ids: Sequence[Label], divide: Callable[[Batch], Divided], *, together: bool = False
+    ) -> Store:
+        """Read every table with these columns of ids, and keep the pieces of each batch."""
 
+    @property
     @abstractmethod
-    def sweeps(self, requests: Sequence[SweepRequest]) -> list[Swept | None]:
-        """After `summarise`: each sweep, or None if it has no rows."""
-
-
-class StoredSource(AggregatingSource):
-    """Rows that can be gone through again."""
-
-    @abstractmethod
-    def total(self, function: Callable[[Batch], Sums]) -> Sums:
-        """Add up, key by key, what the function gives for each batch of rows."""
-
-
-Source: TypeAlias = InMemory | AggregatingSource
-
-
-def added(parts: Iterable[Sums]) -> Sums:
-    total: Sums = {}
-    for part in parts:
-        for key, sums in part.items():
-            total[key] = total.get(key, MeanSums()) + sums
-    return total
-
-
-class Remote(Blocks):
-    """A sweep that stays with its source."""
-
-    fits_in_memory = False
+    def portions(self) -> int:
+        """How many equal portions of the rows it takes for each to fit in memory."""

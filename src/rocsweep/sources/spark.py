@@ -1,195 +1,181 @@
-"""Evaluates a Spark frame where it is, through the DataFrame API and Arrow.
+"""Keeps rows on the executors of Spark, through the DataFrame API and Arrow.
 
-Executors sort their rows into runs, and shuffle pieces of those as binary values. Every task is a
-pure function of its input, and nothing is counted on the side, so a retried task changes nothing.
-The pickles that the driver loads are the ones that this module's own tasks wrote.
+A store is a frame of pickled pieces. Every task is a pure function of its input, so a retried one
+changes nothing. The pickles that the driver loads are the ones that this module's own tasks wrote.
+
+Spark makes a cached frame anew when its source is written to. So the rows that were read leave a
+stamp, a sum of their hashes, which each store passes on and each job checks.
 """
 
 import pickle
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from rocsweep.core import threads
-from rocsweep.core.blocks import Steps
 from rocsweep.core.errors import DataChangedError, InputError
-from rocsweep.core.thinning import fused
-from rocsweep.prepare.planning import Planner, all_names
-from rocsweep.prepare.request import Request
-from rocsweep.prepare.selection import PlannedColumns, one_column_each
+from rocsweep.core.parts import Out, added
+from rocsweep.core.stored import Divide, Divided, Store
+from rocsweep.core.types import Label
+from rocsweep.prepare.matching_ids import wanted_ids
+from rocsweep.prepare.request import LabelRules
+from rocsweep.prepare.shares import Share
+from rocsweep.readers.columns import Column, Wanted
 from rocsweep.readers.lists import as_cells
-from rocsweep.sources.batches import Batch, BatchSummary, RunKey, batch_of, summarise
-from rocsweep.sources.ranges import (
-    Marks,
-    RangeLayout,
-    SortedRun,
-    choose_bounds,
-    rows_behind,
-    thinned,
-)
-from rocsweep.sources.source import Remote, StoredSource, Sums, SweepRequest, Swept, added
-from rocsweep.sources.spark_columns import column_of, nested_names
+from rocsweep.sources.source import Batch, Source
+from rocsweep.sources.spark_tables import SparkTable
 
 if TYPE_CHECKING:
     from pyarrow import RecordBatch
     from pyspark.sql import DataFrame
 
-Out = TypeVar("Out")
-_Task = Callable[[Iterator["RecordBatch"]], Iterator["RecordBatch"]]
-
-RUN_ROWS = RANGE_ROWS = 2_000_000
-_MARKS = 8192  # for each model and combination; this also bounds the number of ranges
-
-
-def _batch(**columns: Sequence[object]) -> "RecordBatch":
-    """An Arrow batch in which any column that is not of numbers is pickled."""
-    import pyarrow as pa
-
-    def array(values: Sequence[object]) -> object:
-        if all(type(value) in (int, float) for value in values):
-            return pa.array(values)
-        return pa.array([x if x is None else pickle.dumps(x, 5) for x in values], pa.binary())
-
-    return pa.record_batch({name: array(values) for name, values in columns.items()})
+BATCH_BYTES, ROOM = 32_000_000, 20_000_000
+_FEW_TASKS = 32  # The answers of more are added up before they go to the driver.
+_STAMP, _ANSWER = -1, -2  # the keys of rows that hold no piece
+_STAMPS = 1 << 62  # They are added modulo this.
 
 
-def _mapped(frame: "DataFrame", task: _Task, schema: str) -> "DataFrame":
-    """Each task keeps to the cores that Spark gave it."""
+class _Row(NamedTuple):
+    key: int
+    stamp: int = 0
+    piece: bytes | None = None
 
-    def limited(batches: Iterator["RecordBatch"]) -> Iterator["RecordBatch"]:
+
+class _Input:
+    """The items of one task. Once they have been gone through, it has their stamp."""
+
+    def __init__(self, batches: Iterable["RecordBatch"]) -> None:
+        self.batches, self.stamp = batches, 0
+
+    def pieces(self) -> Iterator[tuple[int, Any]]:
+        for batch in self.batches:
+            self.stamp += sum(batch["stamp"].to_pylist())
+            for key, piece in zip(batch["key"].to_pylist(), batch["piece"], strict=True):
+                if piece.is_valid:
+                    yield key, pickle.loads(piece.as_buffer())
+
+    def items(self, *, together: bool) -> Iterator[Any]:
+        if not together:
+            return (piece for _, piece in self.pieces())
+        by_key = groupby(self.pieces(), lambda each: each[0])
+        return ((key, [piece for _, piece in own]) for key, own in by_key)
+
+    def batches_of(self, at: int, wanted: Sequence[Wanted], source: str) -> Iterator[Batch]:
+        """From a user's frame, in which columns of ids follow the `wanted` ones."""
+        import polars as pl
+        import pyarrow as pa
         from pyspark import TaskContext
 
-        with threads.at_most(TaskContext.get().cpus()):
-            yield from task(batches)
+        within, start = f"partition {TaskContext.get().partitionId()} of {source}", 0
+        for held in _gathered(self.batches):
+            frame = pl.DataFrame(pa.Table.from_batches(held))
+            self.stamp += int(frame.hash_rows(0).to_numpy().sum())
+            place = partial(_place, start, within)
+            columns = [as_cells(x, y, place) for x, y in zip(frame, wanted, strict=False)]
+            yield Batch(at, columns, frame.get_columns()[len(wanted) :], place, start, within)
+            start += len(frame)
 
-    return frame.mapInArrow(limited, schema)
+
+def _place(start: int, within: str, row: int) -> str:
+    return f"row {start + row} (counting from 0) of {within}"
 
 
-def _values(batches: Iterable["RecordBatch"], name: str) -> Iterator[Any]:
-    return (pickle.loads(x.as_buffer()) for batch in batches for x in batch[name] if x.is_valid)
-
-
-def _checked(
-    batches: Iterator["RecordBatch"], planned: PlannedColumns, request: Request, size: int
-) -> Iterator[Batch]:
-    """A partition's rows, about `size` at a time."""
-    import polars as pl
-    import pyarrow as pa
-    from pyspark import TaskContext
-
-    partition = TaskContext.get().partitionId()
-
-    def together(held: Sequence["RecordBatch"], before: int) -> Batch:
-        def place(row: int) -> str:
-            return f"row {before + row} (counting from 0) of partition {partition}"
-
-        pairs = zip(pa.Table.from_batches(held), planned.wanted, strict=True)
-        columns = [as_cells(pl.Series(values), each, place) for values, each in pairs]
-        return batch_of(planned.filled(columns), request)
-
-    held, before, rows = [], 0, 0
+def _gathered(batches: Iterable["RecordBatch"]) -> Iterator[list["RecordBatch"]]:
+    held, size = [], 0
     for batch in batches:
         held.append(batch)
-        if (rows := rows + batch.num_rows) >= size:
-            yield together(held, before)
-            held, before, rows = [], before + rows, 0
-    if rows:
-        yield together(held, before)
+        if (size := size + batch.nbytes) >= BATCH_BYTES:
+            yield held
+            held, size = [], 0
+    if size:
+        yield held
 
 
-class _Survey(NamedTuple):
-    """What the driver learns of some rows."""
-
-    summary: BatchSummary
-    marks: dict[tuple[str, RunKey], Marks]
+_Items = Callable[[_Input], Iterator[Any]]
+_Task = Callable[[_Input], Iterator[list[_Row]]]
 
 
-def _sort(
-    planned: PlannedColumns, request: Request, size: int, batches: Iterator["RecordBatch"]
-) -> Iterator["RecordBatch"]:
-    try:
-        for rows in _checked(batches, planned, request, size):
-            summary, runs = summarise(rows, request)
-            marks = {(each.model, each.key): each.run.marks(512) for each in runs}
-            yield _batch(survey=[_Survey(summary, marks)], run=[None])
-            yield from (_batch(survey=[None], run=[run]) for run in runs)
-    except InputError as error:  # Raised here, it would be retried and buried in a Java trace.
-        yield _batch(survey=[error], run=[None])
+def _mapped(frame: "DataFrame", task: _Task) -> "DataFrame":
+    def run(batches: Iterator["RecordBatch"]) -> Iterator["RecordBatch"]:
+        import pyarrow as pa
+        from pyspark import TaskContext
+
+        def batch(rows: Sequence[_Row]) -> "RecordBatch":
+            columns = map(pa.array, zip(*rows, strict=True), (pa.int64(), pa.int64(), pa.binary()))
+            return pa.record_batch(list(columns), _Row._fields)
+
+        own = _Input(batches)
+        with threads.at_most(TaskContext.get().cpus()):
+            try:
+                yield from map(batch, filter(None, task(own)))
+            except InputError as error:  # Raised here, it would be retried and buried in a trace.
+                yield batch([_answer(error)])
+        yield batch([_Row(_STAMP, own.stamp % _STAMPS)])
+
+    return frame.mapInArrow(run, "key long, stamp long, piece binary")
 
 
-def _merged(parts: Iterable[_Survey | InputError], scored: bool) -> _Survey | InputError:
-    """Surveys as one, of bounded size; or the first error among them."""
-    total, marks = BatchSummary(scored), dict[tuple[str, RunKey], list[Marks]]()
-    try:
-        for part in parts:
-            if isinstance(part, InputError):
-                return part
-            total.add(part.summary)
-            for key, each in part.marks.items():
-                held = marks.setdefault(key, [])
-                held[:] = [*held, each] if len(held) < 64 else [thinned([*held, each], _MARKS)]
-    except InputError as error:
-        return error
-    return _Survey(total, {key: thinned(each, _MARKS) for key, each in marks.items()})
+def _answer(answer: object) -> _Row:
+    return _Row(_ANSWER, 0, pickle.dumps(answer, 5))
 
 
-def _checksum(positive: bool, piece: SortedRun) -> int:
-    """A sum over the rows, so that it does not depend on how they were divided."""
-    mixed = np.full(len(piece.scores), positive, np.uint64)
-    for values in piece:
-        if values is not None:
-            mixed += values.view(f"u{values.itemsize}")
-            mixed *= np.uint64(0x9E3779B97F4A7C15)
-    return int((mixed >> np.uint64(40)).sum())
+def _raising(answers: Iterable[Any]) -> Iterator[Any]:
+    for each in answers:
+        if isinstance(each, InputError):
+            raise each
+        yield each
 
 
-_PIECES = (
-    "sweep long, range long, side long, mass double, square double, cases double, checksum long, "
-    "piece binary"
-)
+def _adding(items: _Items, function: Callable[[Any], Any], add: Callable[[Any, Any], Any]) -> _Task:
+    def task(own: _Input) -> Iterator[list[_Row]]:
+        found = map(function, _raising(items(own)))
+        for first in found:  # unless the task has none
+            yield [_answer(reduce(add, found, first))]
+
+    return task
 
 
-def _cut(
-    requests: Sequence[SweepRequest],
-    bounds: dict[int, np.ndarray],
-    batches: Iterator["RecordBatch"],
-) -> Iterator["RecordBatch"]:
-    """Each run in pieces, with a row for each range of each sweep that it belongs to."""
-    for model, key, run in _values(batches, "run"):
-        for sweep, own in bounds.items():
-            if requests[sweep].model != model or key not in requests[sweep].positive:
-                continue
-            positive, (edges, tallies) = requests[sweep].positive[key], run.cut(own)
-            ranges = np.flatnonzero(np.diff(edges)).tolist()
-            pieces = [
-                None if at % 2 else (positive, run.piece(*edges[at : at + 2])) for at in ranges
-            ]
-            mass, square, cases = tallies[:, ranges].tolist()
-            yield _batch(
-                sweep=[sweep] * len(ranges),
-                range=ranges,
-                side=[0 if positive else 1] * len(ranges),
-                mass=mass,
-                square=square,
-                cases=cases,
-                checksum=[0 if piece is None else _checksum(*piece) for piece in pieces],
-                piece=pieces,
-            )
+def _dividing(items: _Items, divide: Divide) -> _Task:
+    def task(own: _Input) -> Iterator[list[_Row]]:
+        total, sizes = None, Counter[int]()
+        for pieces, tally in map(divide, items(own)):
+            rows = [_Row(key, 0, pickle.dumps(piece, 5)) for key, piece in pieces]
+            for row in rows:
+                sizes[row.key] += len(row.piece or b"")
+            total = added(total, tally)
+            yield rows
+        yield [_answer((total, dict(sizes), 1))]
+
+    return task
+
+
+def _collected(
+    answers: "DataFrame", add: Callable[[Any, Any], Any], *, few: bool
+) -> tuple[Any, int]:
+    """The sum of the tasks' answers, and their stamp."""
+    if not few:
+        items = partial(_Input.items, together=False)
+        answers = _mapped(answers.repartition(1), _adding(items, lambda answer: answer, add))
+    rows = answers.collect()
+    found = list(_raising(pickle.loads(row["piece"]) for row in rows if row["piece"]))
+    return reduce(add, found) if found else None, sum(row["stamp"] for row in rows) % _STAMPS
 
 
 class _Cached:
-    """A frame that stays persisted for as long as this object lives."""
+    """A frame that stays persisted for as long as this object lives, where that is allowed."""
 
     def __init__(self, frame: "DataFrame") -> None:
-        self.frame = frame.persist()
-        self.release = weakref.finalize(self, self._unpersist, frame)
-        self.release.atexit = False
+        from pyspark.errors import PySparkException
+
+        self.frame = frame
+        with suppress(PySparkException):  # Serverless sessions make the frame anew for each job.
+            frame.persist()
+            weakref.finalize(self, self._unpersist, frame).atexit = False
 
     @staticmethod
     def _unpersist(frame: "DataFrame") -> None:
@@ -197,120 +183,90 @@ class _Cached:
             frame.unpersist()
 
 
-@dataclass
-class _OnSpark(Remote):
-    pieces: _Cached
-    sweep: int
-    layout: RangeLayout
-    checksums: dict[int, int]  # by range
+@dataclass(eq=False)
+class _OnSpark(Store):
+    cached: _Cached
+    sizes: Mapping[int, int]
+    tally: Any
+    stamp: int
+    tasks: int
+    together: bool
+    key: int | None = None  # the only one that is used
 
     def __post_init__(self) -> None:
-        self.totals = self.layout.totals
+        self.room = ROOM
 
-    def map(self, read: Callable[[Steps], Out], *, rises: bool = False) -> list[Out]:
-        layout = self.layout
+    @classmethod
+    def of(cls, frame: "DataFrame", tasks: int | None, spread_over: int | None) -> "_OnSpark":
+        """So many `tasks` make the frame. Pieces kept together are spread over others."""
+        if spread_over:
+            frame = frame.repartition(spread_over, "key").sortWithinPartitions("key")
+        cached, few = _Cached(frame), tasks is not None and tasks <= _FEW_TASKS
+        found, stamp = _collected(frame.where("key < 0"), added, few=few)
+        tally, sizes, tasks = found or (None, {}, 0)
+        return cls(cached, sizes, tally, stamp, spread_over or tasks, bool(spread_over))
 
-        def task(batches: Iterator["RecordBatch"]) -> Iterator["RecordBatch"]:
-            rows = (
-                row
-                for batch in batches
-                for row in zip(batch["range"].to_pylist(), _values([batch], "piece"), strict=True)
-            )
-            for at, own in groupby(rows, lambda row: row[0]):
-                pieces = [piece for _, piece in own]
-                # As one block, a range gives the driver one small answer, however many rows it has.
-                with np.errstate(all="ignore"):
-                    found = fused(layout.blocks(at, pieces)).map(read)
-                yield _batch(
-                    range=[at], checksum=[sum(_checksum(*x) for x in pieces)], found=[found]
-                )
+    @property
+    def _frame(self) -> "DataFrame":
+        wanted = "key >= 0" if self.key is None else f"key = {self.key}"
+        return self.cached.frame.where(f"{wanted} or key = {_STAMP}")
 
-        own = self.pieces.frame.where(f"sweep = {self.sweep} and piece is not null")
-        answers = _mapped(
-            own.select("range", "piece"), task, "range long, checksum long, found binary"
-        ).collect()
-        # Spark makes a cached frame anew when its source is written to.
-        if {row["range"]: row["checksum"] for row in answers} != self.checksums:
+    def _check(self, stamp: int) -> None:
+        if stamp != self.stamp:
             raise DataChangedError
-        found = {row["range"]: pickle.loads(row["found"]) for row in answers}
-        return [
-            each
-            for at in layout.occupied
-            for each in (layout.read(at, (), read, False) if at % 2 else found[at])
-        ]
+
+    def total(self, function: Callable[[Any], Out], add: Callable[[Out, Out], Out]) -> Out:
+        task = _adding(partial(_Input.items, together=self.together), function, add)
+        found, stamp = _collected(_mapped(self._frame, task), add, few=self.tasks <= _FEW_TASKS)
+        self._check(stamp)
+        return cast(Out, found)
+
+    def split(self, divide: Divide, *, together: bool = False) -> Store:
+        task = _dividing(partial(_Input.items, together=self.together), divide)
+        spread_over = _tasks_for(sum(self.sizes.values()) // ROOM + 1) if together else None
+        store = _OnSpark.of(_mapped(self._frame, task), self.tasks, spread_over)
+        self._check(store.stamp)
+        return store
+
+    def only(self, key: int) -> Store:
+        return replace(self, key=key, sizes={key: self.sizes[key]})
 
 
-class Spark(StoredSource):
+def _tasks_for(portions: int) -> int:
+    return min(max(portions, 2), 4096)
+
+
+class Spark(Source):
     engine = "Spark"
     remedy = "Collect the columns with `toArrow()` to evaluate in memory"
 
-    def __init__(self, frame: "DataFrame", request: Request) -> None:
-        if getattr(frame, "isStreaming", False):
-            raise InputError("A streaming frame has no end. Evaluate each batch in `foreachBatch`.")
-        self.frame, self.request = frame, request
-        names = [*frame.columns, *nested_names(frame, all_names(request))]
-        self.planned = one_column_each(Planner(request, names, "the Spark frame").plan())
-
-    def summarise(self) -> BatchSummary:
-        kinds = {x.name: model.kind for model in self.planned.models for x in model.group.columns}
-        columns = [
-            column_of(self.frame, x, kinds.get(x.name), self.request.rules).alias(f"c{at}")
-            for at, x in enumerate(self.planned.wanted)
-        ]
-        self._needed, scored = self.frame.select(columns), self.request.scored
-        sort = partial(_sort, self.planned, self.request, RUN_ROWS)
-        self._runs = _Cached(_mapped(self._needed, sort, "survey binary, run binary"))
-
-        def merge(batches: Iterator["RecordBatch"]) -> Iterator["RecordBatch"]:
-            yield _batch(survey=[_merged(_values(batches, "survey"), scored)])
-
-        surveys = self._runs.frame.select("survey").where("survey is not null").repartition(1)
-        answers = _mapped(surveys, merge, "survey binary").collect()
-        found = _merged((pickle.loads(row["survey"]) for row in answers), scored)
-        if isinstance(found, InputError) or not scored:
-            self._runs.release()
-        if isinstance(found, InputError):
-            raise found
-        self._marks = found.marks
-        return found.summary
-
-    def total(self, function: Callable[[Batch], Sums]) -> Sums:
-        checked = partial(_checked, planned=self.planned, request=self.request, size=RUN_ROWS)
-
-        def add_up(batches: Iterator["RecordBatch"]) -> Iterator["RecordBatch"]:
-            yield _batch(sums=[added(map(function, checked(batches)))])
-
-        answers = _mapped(self._needed, add_up, "sums binary").collect()
-        return added(pickle.loads(row["sums"]) for row in answers)
-
-    def sweeps(self, requests: Sequence[SweepRequest]) -> list[Swept | None]:
-        bounds = {}
-        for at, (model, positive, threshold) in enumerate(requests):
-            if marks := [self._marks[model, x] for x in positive if (model, x) in self._marks]:
-                rows = rows_behind(marks)
-                apart = max(min(RANGE_ROWS, rows // 4), rows // 4096, 1)
-                bounds[at] = choose_bounds(marks, apart, threshold)
-        cut = _mapped(self._runs.frame.select("run"), partial(_cut, requests, bounds), _PIECES)
-        tasks = max(len(each) for each in bounds.values()) // 2 + 1
-        pieces = _Cached(cut.repartition(tasks, "range").sortWithinPartitions("sweep", "range"))
-        layouts = {
-            at: RangeLayout(own, np.zeros((2, 3, 2 * len(own) + 1))) for at, own in bounds.items()
-        }
-        checksums: dict[int, dict[int, int]] = {at: {} for at in bounds}
-        sums = pieces.frame.groupBy("sweep", "range", "side").sum(
-            "checksum", "mass", "square", "cases"
-        )
-        for sweep, at, side, checksum, *tallies in sums.collect():
-            layouts[sweep].tallies[side, :, at] = tallies
-            if at % 2 == 0:
-                checksums[sweep][at] = checksums[sweep].get(at, 0) + checksum
-        self._runs.release()
-        return [
-            Swept(
-                _OnSpark(pieces, at, layouts[at], checksums[at]),
-                layouts[at].tables(asked.threshold),
+    def __init__(self, shares: Sequence[Share], rules: LabelRules) -> None:
+        self.shares, self.rules = shares, rules
+        self.tables = [each.table for each in shares if isinstance(each.table, SparkTable)]
+        arrays = any(isinstance(x, Column) for each in shares for x in each.planned.columns())
+        if arrays or len(self.tables) < len(shares):
+            raise InputError(
+                "Beside a Spark frame, all columns must be in Spark frames. Make one with "
+                "`createDataFrame`, and join it with `id`."
             )
-            if at in layouts
-            else None
-            for at, asked in enumerate(requests)
-        ]
+
+    @cached_property
+    def portions(self) -> int:
+        cells = sum(
+            x.frame.count() * (len(y.planned.wanted) + 4)
+            for x, y in zip(self.tables, self.shares, strict=True)
+        )
+        return 8 * cells // ROOM + 1
+
+    def keep(
+        self, ids: Sequence[Label], divide: Callable[[Batch], Divided], *, together: bool = False
+    ) -> Store:
+        if len(self.tables) > 1 and not ids:
+            raise InputError("The rows of a Spark frame have no position. Name a column in `id`.")
+        frames = []
+        for at, (table, (_, planned)) in enumerate(zip(self.tables, self.shares, strict=True)):
+            items = partial(_Input.batches_of, at=at, wanted=planned.wanted, source=table.source)
+            needed = table.needed(planned, wanted_ids(table, ids), self.rules)
+            frames.append(_mapped(needed, _dividing(items, divide)))
+        spread_over = _tasks_for(self.portions) if together else None
+        return _OnSpark.of(reduce(lambda a, b: a.union(b), frames), None, spread_over)

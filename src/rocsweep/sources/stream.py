@@ -1,7 +1,7 @@
 """Rows that arrive in batches: kept whole, or folded into a fixed number of bins."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf
 from typing import NamedTuple
 
@@ -14,17 +14,19 @@ from rocsweep.core.errors import InputError
 from rocsweep.core.note import Note
 from rocsweep.core.scores import Scores, joined
 from rocsweep.core.types import Array, Label
+from rocsweep.prepare.assembly import assemble
 from rocsweep.prepare.checking import CheckedRows
 from rocsweep.prepare.labels import Labels
 from rocsweep.prepare.numbers import checked_design
-from rocsweep.prepare.planning import Planner
 from rocsweep.prepare.request import Columns, LabelRules, Request
 from rocsweep.prepare.selection import ColumnGroup, Model
 from rocsweep.readers.columns import Column
+from rocsweep.samples.aggregated import BinnedSample
+from rocsweep.samples.binary import BinarySample
+from rocsweep.samples.dataset import Dataset
 from rocsweep.samples.description import RowCounts
-from rocsweep.sources.batches import BatchSummary, Span
+from rocsweep.samples.sample import Sample
 from rocsweep.sources.sketch import Sketch
-from rocsweep.sources.source import AggregatingSource, InMemory, Source, SweepRequest, Swept
 from rocsweep.stats.tables import Tables
 
 
@@ -126,53 +128,48 @@ class Stream:
         )
         self.batches, self.waiting = [], 0
 
-    @property
-    def request(self) -> Request:
-        columns = Columns(truth="truth", score="score", weight="weight" if self.weighted else None)
-        return Request(columns, LabelRules(positive=self.positive), self.threshold)
-
-    def source(self) -> Source:
+    def dataset(self) -> Dataset[Sample]:
         """The rows so far. Later batches do not change it."""
         self._fold()
         if self.sketch is not None:
-            return _Bins(self, self.sketch)
+            return self._of_bins(self.sketch)
         truth, scores, weight = self._joined()
+        return assemble(self._checked(truth, scores, checked_design(SamplingDesign(weight))[0]))
+
+    def _checked(self, truth: Array, scores: Array, design: SamplingDesign) -> CheckedRows:
         classes = [self.positive] if self.negative is None else [self.negative, self.positive]
         codes = np.zeros(len(truth), np.uint8) if self.negative is None else truth.view(np.uint8)
-        rows = CheckedRows(
-            self.request,
+        columns = Columns(truth="truth", score="score", weight="weight" if self.weighted else None)
+        return CheckedRows(
+            Request(columns, LabelRules(positive=self.positive), self.threshold),
             Labels(Column("truth", codes, classes), codes, classes),
             {"score": Model("score", "score", ColumnGroup([Column("score", scores)]))},
-            checked_design(SamplingDesign(weight))[0],
+            design,
             RowCounts(self.rows, self.rows),
             {"weight": "weight"} if self.weighted else {},
         )
-        return InMemory(rows)
 
-
-class _Bins(AggregatingSource):
-    engine = "bins"
-    remedy = "Leave out `bins` to keep the rows"
-
-    def __init__(self, stream: Stream, sketch: Sketch) -> None:
-        self.stream, self.sketch, self.request = stream, sketch, stream.request
-        self.planned = Planner(self.request, ["truth", "score", "weight"]).plan()
-
-    def summarise(self) -> BatchSummary:
-        stream = self.stream
-        tables = Counts(*stream.folded[[0, 0, 1, 2]].T)  # rows, cases, mass and squared weight
-        sides = {(stream.negative, 0): tables.negatives, (stream.positive, 0): tables.positives}
-        return BatchSummary(
-            True,
-            {label: np.asarray(sums) for label, sums in sides.items() if np.any(sums)},
-            {("score", each): Span(stream.low, stream.high) for each in sides},
-            notes=[InBins(len(self.sketch.keys))],
+    def _of_bins(self, sketch: Sketch) -> Dataset[Sample]:
+        """What the scores mean is decided on a row for each class, and two with the extremes."""
+        masses, middle = Counts(*self.folded[1]), min(max(0.5, self.low), self.high)
+        rows = self._checked(
+            np.array([False, True, True, True]),
+            np.array([middle, middle, self.low, self.high]),
+            SamplingDesign(np.array([masses.negatives, masses.positives, 0, 0])),
         )
-
-    def sweeps(self, requests: Sequence[SweepRequest]) -> list[Swept | None]:
-        (asked,), blocks = requests, self.sketch.blocks(np.float64(self.stream.rows))
-        if self.stream.threshold is None:  # A default threshold is always the edge of a bin.
-            tables = blocks.tables_at(np.nan if asked.threshold is None else asked.threshold)
+        dataset = assemble(replace(rows, notes=[InBins(len(sketch.keys))]), "bins")
+        like, blocks = dataset.models["score"], sketch.blocks(np.float64(self.rows))
+        assert isinstance(like, BinarySample)
+        if self.threshold is None:  # A default threshold is always the edge of a bin.
+            tables = blocks.tables_at(np.nan if like.threshold is None else like.threshold)
         else:
-            tables = Counts(*self.stream.folded[1]), Counts(*self.stream.folded[2])
-        return [Swept(blocks, Tables(*tables), lossy=self.sketch.shift > 0)]
+            tables = Counts(*self.folded[1]), Counts(*self.folded[2])
+        sample = BinnedSample(
+            blocks,
+            Tables(*tables),
+            (self.low, self.high),
+            lossy=sketch.shift > 0,
+            threshold=like.threshold,
+            cut_by_default=like.cut_by_default,
+        )
+        return Dataset(dataset.description, {"score": sample})

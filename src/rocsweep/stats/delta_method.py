@@ -14,7 +14,7 @@ from rocsweep.metrics.kinds import CountMetric
 from rocsweep.metrics.ratio import Proportion, Ratio, Tally, gradient
 from rocsweep.stats import limits, table_limits
 from rocsweep.stats.limits import Estimated, Limits, Range
-from rocsweep.stats.statistic import Jump, SamplingError
+from rocsweep.stats.statistic import Jump, RowInfluence, SamplingError
 from rocsweep.stats.tables import Tables
 
 Formula = Callable[[Counts], Ratio]
@@ -68,7 +68,7 @@ def table_jump(formula: Formula, tables: Tables) -> Jump:
 def table_error(
     metric: CountMetric,
     tables: Tables,
-    to_rows: Callable[[Counts], Array] | None = None,
+    to_rows: Callable[[Counts], RowInfluence] | None = None,
     *,
     restated: bool = False,
 ) -> SamplingError:
@@ -100,7 +100,7 @@ def table_error(
         own = limits.logistic(_off_the_edge(metric, estimated, tables, restated))
     else:
         own = of_rates()
-    influence = None if to_rows is None else lambda: to_rows(cells)
+    influence = None if to_rows is None else to_rows(cells)
     return SamplingError(
         variance, size, own, influence, cells=cells, jump=table_jump(formula, tables), exact=exact
     )

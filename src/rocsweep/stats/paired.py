@@ -1,22 +1,23 @@
 """Compares models that share their rows. All pairs are compared at once, along the first axis."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from rocsweep.core.design import SamplingDesign
 from rocsweep.core.lazy import cached_property
+from rocsweep.core.parts import Parts
 from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics.kinds import Traits
 from rocsweep.stats import clusters, differences
 from rocsweep.stats.agreement import Agreement
 from rocsweep.stats.differences import Difference
 from rocsweep.stats.distributions import critical
+from rocsweep.stats.jackknife import Jackknife, Stratified
 from rocsweep.stats.propagation import Tabulated
 from rocsweep.stats.statistic import SamplingError
 from rocsweep.stats.uncertainty import IntervalOptions
-from rocsweep.stats.variance import covariance, unbiased
+from rocsweep.stats.variance import class_factors, covariance, unbiased
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,8 @@ class Paired:
     metric: Traits
     values: Array
     errors: Sequence[SamplingError]
-    design: SamplingDesign
-    strata: Array
+    rows: Parts[Sequence[Stratified]]  # as each model has them
+    weighted: bool
     first: Array
     second: Array
     agreement: Callable[[], Agreement] | None = None
@@ -36,7 +37,7 @@ class Paired:
     def compare(self, options: IntervalOptions) -> Difference:
         error, level = self.errors[0], options.level
         binomial = all(each.exact is not None for each in self.errors)
-        if self.metric.matched and binomial and self.design.weight is None:
+        if self.metric.matched and binomial and not self.weighted:
             exact = options.interval == "exact"
             found = differences.matched(
                 self.difference, self.variance, error.size, level, exact=exact
@@ -57,8 +58,26 @@ class Paired:
         return each[self.first], each[self.second]
 
     @cached_property
-    def _influences(self) -> list[Array]:
-        return [each.influence() for each in self.errors if each.influence is not None]
+    def _influences(self) -> Callable[[Sequence[Stratified]], list[Array]]:
+        each = [error.influence for error in self.errors]
+        return self.rows.remembered(
+            lambda parts: [x(y) for x, y in zip(each, parts, strict=True) if x]
+        )
+
+    @property
+    def _jackknives(self) -> list[Jackknife]:
+        """None, where there are no clusters."""
+        return [each.jackknife for each in self.errors if each.jackknife is not None]
+
+    def _covariance(self) -> Array:
+        influences, of_areas = self._influences, self.errors[0].delong is not None
+        factors = class_factors(self.rows.map(lambda parts: parts[0])) if of_areas else None
+
+        def of_part(parts: Sequence[Stratified]) -> Array:
+            by_class = None if factors is None else (parts[0].strata, factors)
+            return covariance(influences(parts), parts[0].design, by_class)
+
+        return self.rows.total(of_part)
 
     @cached_property
     def difference(self) -> Array:
@@ -75,13 +94,12 @@ class Paired:
 
     @cached_property
     def _spread(self) -> tuple[Array, Array, Array]:
-        if self.design.cluster is not None:
-            matrix = clusters.covariance(self._influences, self.design, self.strata)
+        if self._jackknives:
+            matrix = clusters.covariance(self._jackknives)
         elif self.agreement is not None and self.errors[0].cells is not None:
             matrix = self.agreement().covariance([x.cells for x in self.errors if x.cells])
         else:
-            by_class = None if self.errors[0].delong is None else self.strata
-            matrix = covariance(self._influences, self.design, by_class)
+            matrix = self._covariance()
         a, b, both = self._moments(matrix)
         # What the influence leaves out, such as the choice of a threshold, is taken to go together
         # less closely in two models than their rows do.
@@ -94,10 +112,10 @@ class Paired:
         return _of_difference(*self._spread)
 
     def _delong(self, level: float) -> Difference:
-        if self.design.cluster is None:
+        if not self._jackknives:
             variance, method = self.variance, "delong"
         else:
-            matrix = clusters.obuchowski(self._influences, self.design, self.strata)
+            matrix = clusters.obuchowski(self._jackknives)
             variance, method = _of_difference(*self._moments(matrix)), "obuchowski"
         return differences.by_variance(self.difference, variance, np.inf, critical(level))._replace(
             method=method
@@ -145,12 +163,19 @@ class Paired:
             low=y * (low - 1), high=x * (1 - 1 / high), ratio_low=low, ratio_high=high
         )
 
-    def by_row(self, pair: int) -> Array:
-        """What one more of each row would add to a pair's difference of sums."""
-        gaps = self._influences[self.first[pair]] - self._influences[self.second[pair]]
-        mass = self.design.mass
-        total = gaps.shape[-1] if mass is None else mass.sum(-1, keepdims=True)
-        return np.asarray(gaps + self.difference[pair][..., None] / total)
+    @cached_property
+    def by_row(self) -> Callable[[Sequence[Stratified]], Iterator[Array]]:
+        """What one more of each row of a part would add to each pair's difference of sums."""
+        influences, first, second = self._influences, self.first, self.second
+        mass = self.rows.total(lambda x: x[0].design.amounts(x[0].strata.shape[-1]).mass)
+        shares = self.difference / mass
+
+        def gaps(parts: Sequence[Stratified]) -> Iterator[Array]:
+            each = influences(parts)
+            for a, b, share in zip(first, second, shares, strict=True):
+                yield each[a] - each[b] + share[..., None]
+
+        return gaps
 
     @cached_property
     def student_variance(self) -> Array:
@@ -163,20 +188,22 @@ class Paired:
 
         The fewer such rows there are, the nearer that is taken to be to the most that one could be.
         """
-        most, design = np.fmax(*self._jumps()), self.design
+        most, by_row = np.fmax(*self._jumps()), self.by_row
 
         def total(each: Array, weight: Array | None) -> Array:
             weighted = each if weight is None else np.where(weight > 0, each * weight, 0)
             return np.asarray(weighted.sum(-1))
 
-        def share_of_most(pair: int) -> Array:
-            sizes = np.abs(self.by_row(pair)) / most[pair][..., None]
-            first, second = total(sizes, design.mass), total(sizes**2, design.square_or_mass)
-            prior = 1 / (1 + np.where(first > 1e-9, first**2 / second, 0))
-            return np.asarray((second + prior) / (first + prior))
+        def sums(parts: Sequence[Stratified]) -> Array:
+            design = parts[0].design
+            sizes = (np.abs(x) / y[..., None] for x, y in zip(by_row(parts), most, strict=True))
+            return np.array(
+                [[total(x, design.mass), total(x**2, design.square_or_mass)] for x in sizes]
+            )
 
-        shares = np.array([share_of_most(pair) for pair in range(len(self.first))])
-        return np.asarray(np.nan_to_num(most * shares))
+        first, second = np.moveaxis(self.rows.total(sums), 1, 0)
+        prior = 1 / (1 + np.where(first > 1e-9, first**2 / second, 0))
+        return np.asarray(np.nan_to_num(most * (second + prior) / (first + prior)))
 
     def of_means(self, z: Numbers) -> Difference:
         """Student's interval, and wider where few rows differ."""

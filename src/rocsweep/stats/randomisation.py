@@ -15,8 +15,8 @@ _ROUNDING = 1e-12
 def randomised(paired: Paired, options: IntervalOptions) -> Difference:
     """The usual interval of two means, with its critical value from the randomisation."""
     seen = np.abs(paired.difference)
-    pairs = range(len(paired.first))
-    p, just_clear = np.transpose([_test(paired.by_row(at), seen[at], options) for at in pairs])
+    by_row = paired.rows.total(paired.by_row)  # Queries are always in one part.
+    p, just_clear = np.transpose([_test(*each, options) for each in zip(by_row, seen, strict=True)])
     # The standard error by which the interval measures the way to zero.
     se = np.sqrt(np.maximum(paired.student_variance, paired.typical_jump * seen))
     never_clear = np.fmax(critical(options.level, paired.df), 1.001 * seen / se)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from math import inf
-from typing import Concatenate, NamedTuple, ParamSpec
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeAlias
 
 import numpy as np
 
@@ -11,9 +11,12 @@ from rocsweep.core.counts import Counts
 from rocsweep.core.note import Note
 from rocsweep.core.types import Array, Numbers
 from rocsweep.stats.distributions import USUAL_Z
+from rocsweep.stats.jackknife import Jackknife
 from rocsweep.stats.limits import Limits
 
 Args = ParamSpec("Args")
+# Of a part of a sample: what one more of each of its rows would add to the sample's value.
+RowInfluence: TypeAlias = Callable[[Any], Array]
 
 
 class Bias(NamedTuple):
@@ -38,8 +41,7 @@ class SamplingError:
     # The number of independent yes-or-no trials that would typically be as informative.
     size: Numbers
     limits: Limits  # if the rows were independent, and the value had no bias
-    # What one more of each row would add to the value. None where the rows are not at hand.
-    influence: Callable[[], Array] | None = None
+    influence: RowInfluence | None = None
     _: KW_ONLY
     cells: Counts | None = None  # the influence, where it depends only on a row's cell of the table
     jump: Jump | None = None  # None for a value that follows the scores smoothly
@@ -47,9 +49,15 @@ class SamplingError:
     df: Numbers = inf
     stretch: Numbers = 1.0  # how many times wider the limits are than for independent rows
     clustered: bool = False
+    jackknife: Jackknife | None = None  # of the clusters
     exact: Limits | None = None  # of a proportion of rows
     delong: Numbers | None = None  # of an area: DeLong's variance or, with clusters, Obuchowski's
     unshared: Numbers = 0.0  # the part of the variance that the influence does not account for
+
+    def through(self, view: Callable[[Any], object]) -> "SamplingError":
+        """For a sample whose parts become, by the `view`, those of the one that it is of."""
+        own = self.influence
+        return self if own is None else replace(self, influence=lambda part: own(view(part)))
 
     def limit(self, z: Array) -> Array:
         """Lower limits allow for the most bias, and upper ones for the least."""

@@ -12,13 +12,13 @@ from rocsweep.stats import limits, step_influence
 from rocsweep.stats.delta_method import table_jump, trials
 from rocsweep.stats.limits import Estimated
 from rocsweep.stats.moving_threshold import Point
-from rocsweep.stats.statistic import SamplingError, Statistic, Undefined
+from rocsweep.stats.statistic import RowInfluence, SamplingError, Statistic, Undefined
 from rocsweep.stats.step_influence import Spread, StepInfluence
 from rocsweep.stats.tables import Tables
 from rocsweep.stats.variance import unbiased
 
 # Gives each row the influence of its step, from a positive's and a negative's in each block.
-StepsToRows = Callable[[Sequence[tuple[Array, Array]]], Array]
+StepsToRows = Callable[[Sequence[tuple[Array, Array]]], RowInfluence]
 
 
 class Reading(NamedTuple):
@@ -56,8 +56,7 @@ def with_errors(
         return StepInfluence(place.influence(), restated)
 
     def finish(reading: Reading, place: Area | Point, spread: Spread) -> Statistic:
-        rows = None if to_rows is None else to_rows(spread.by_step)
-        by_row = None if rows is None else lambda: rows
+        by_row = None if to_rows is None else to_rows(spread.by_step)
         if isinstance(place, Area):
             return reading.statistic(_of_area(reading, place, spread, tables, by_row))
         variance, formula = spread.of_positives + spread.of_negatives, place.reduction.formula
@@ -109,7 +108,7 @@ def typical_size_of_auc(positives: Numbers, negatives: Numbers) -> Numbers:
 
 
 def _of_area(
-    reading: Reading, area: Area, spread: Spread, tables: Tables, rows: Callable[[], Array] | None
+    reading: Reading, area: Area, spread: Spread, tables: Tables, rows: RowInfluence | None
 ) -> SamplingError:
     m, n = tables.class_sizes
     variance = spread.of_positives * unbiased(m) + spread.of_negatives * unbiased(n)

@@ -4,22 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rocsweep.core.design import SamplingDesign
-from rocsweep.core.types import Array, Numbers
+from rocsweep.core.types import Numbers
 from rocsweep.metrics.kinds import Traits
 from rocsweep.stats import differences
-from rocsweep.stats.clusters import Jackknife
 from rocsweep.stats.differences import Difference
 from rocsweep.stats.distributions import critical
+from rocsweep.stats.jackknife import Jackknife
 from rocsweep.stats.propagation import Tabulated
-from rocsweep.stats.statistic import SamplingError, Statistic
+from rocsweep.stats.statistic import Statistic
 from rocsweep.stats.uncertainty import IntervalOptions
 
 
 class Side(NamedTuple):
     statistic: Statistic
     cases: Numbers
-    rows: tuple[SamplingDesign, Array] | None  # their design and strata, if they are at hand
 
 
 @np.errstate(all="ignore")
@@ -28,7 +26,7 @@ def compare(a: Side, b: Side, metric: Traits, options: IntervalOptions) -> Diffe
     first, second = a.statistic.error, b.statistic.error
     if first is None or second is None:
         return differences.bare(*values, metric)
-    correlation = _correlation(_by_cluster(a, first), _by_cluster(b, second))
+    correlation = _correlation(first.jackknife, second.jackknife)
     if options.interval == "delong" and first.delong and second.delong:
         variance = _of_difference(first.delong, second.delong, correlation)
         df = variance**2 / (first.delong**2 / (a.cases - 1) + second.delong**2 / (b.cases - 1))
@@ -50,14 +48,11 @@ def _of_difference(a: Numbers, b: Numbers, correlation: float) -> Numbers:
     return a + b - 2 * correlation * np.sqrt(a * b)
 
 
-def _by_cluster(side: Side, error: SamplingError) -> Array:
-    if side.rows is None or not error.clustered or error.influence is None:
-        return np.zeros(0)
-    return Jackknife.of(error.influence(), *side.rows).changes
-
-
-def _correlation(a: Array, b: Array) -> float:
+def _correlation(first: Jackknife | None, second: Jackknife | None) -> float:
     """That which is due to clusters with rows in both sets."""
+    if first is None or second is None:
+        return 0
+    a, b = first.changes, second.changes
     both = min(len(a), len(b))
     return float(
         np.nan_to_num((a[:both] * b[:both]).sum() / np.sqrt((a * a).sum() * (b * b).sum()))

@@ -9,8 +9,10 @@ from rocsweep.core import threads
 from rocsweep.core.counts import tabulate
 from rocsweep.core.design import SamplingDesign
 from rocsweep.core.ordering import pick
+from rocsweep.core.parts import Parts
 from rocsweep.core.types import Array, Numbers
 from rocsweep.stats.distributions import MANY_DF
+from rocsweep.stats.jackknife import Stratified
 from rocsweep.stats.statistic import SamplingError
 from rocsweep.stats.tables import Tables
 
@@ -18,14 +20,6 @@ from rocsweep.stats.tables import Tables
 def unbiased(size: Numbers) -> Numbers:
     """The factor n / (n - 1), which is NaN for a single observation."""
     return size / np.where(size > 1 + 1e-9, size - 1, np.nan)
-
-
-def effective_size(design: SamplingDesign, rows: int) -> Numbers:
-    """Kish's effective number of independent rows."""
-    if design.square is None or design.mass is None:
-        return design.cases(rows)
-    size: Numbers = design.mass.sum(-1) ** 2 / design.square.sum(-1)
-    return size
 
 
 def unevenly_weighted(error: SamplingError, evenness: Numbers) -> SamplingError:
@@ -38,25 +32,34 @@ def unevenly_weighted(error: SamplingError, evenness: Numbers) -> SamplingError:
     return replace(error, df=np.where(few, df, np.inf)) if np.any(few) else error
 
 
-def covariance(
-    influences: Sequence[Array], design: SamplingDesign, truth: Array | None = None
-) -> Array:
-    """The covariance matrix of several statistics, in the last two axes.
+def class_factors(rows: Parts[Stratified]) -> Array:
+    """The small-sample factor of the negatives and that of the positives, along the last axis."""
 
-    With `truth`, each class has its own small-sample factor. For the AUC that is DeLong's variance.
+    def tables(part: Stratified) -> Tables:
+        truth, design = part.strata, part.design
+        counts, squares = (tabulate(truth, truth, x) for x in (design.mass, design.square_or_mass))
+        return Tables(counts, squares)
+
+    positives, negatives = rows.total(tables).floats().class_sizes
+    return np.asarray(unbiased(np.stack([negatives, positives], -1)))
+
+
+def covariance(
+    influences: Sequence[Array], design: SamplingDesign, by_class: tuple[Array, Array] | None = None
+) -> Array:
+    """These rows' part in the covariance matrix of several statistics, in the last two axes.
+
+    `by_class` is the truth and the `class_factors`. For the AUC, they make it DeLong's variance.
     """
-    weight, factors = design.square_or_mass, None
-    if truth is not None:
-        tables = Tables(tabulate(truth, truth, design.mass), tabulate(truth, truth, weight))
-        positives, negatives = tables.floats().class_sizes
-        factors = np.asarray(unbiased(np.stack([negatives, positives], -1)))  # as truth indexes it
+    weight = design.square_or_mass
 
     def of_block(rows: slice) -> Array:
         stacked = np.stack([each[..., rows] for each in influences], axis=-2)
         if design.count is not None:  # An absent row's influence may be NaN.
             stacked = np.where(design.count[..., None, rows] > 0, stacked, 0)
         scaled = stacked if weight is None else stacked * weight[..., None, rows]
-        if truth is not None and factors is not None:
+        if by_class is not None:
+            truth, factors = by_class
             scaled = scaled * pick(factors, truth[..., rows].view(np.uint8))[..., None, :]
         return products(scaled, stacked)
 

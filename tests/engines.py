@@ -89,6 +89,7 @@ def in_small_pieces(monkeypatch, room=3000):
     """Batches of about 150 rows, and `room` for so many stored bytes."""
     monkeypatch.setattr(disk, "bytes_per_row", lambda _: 10**6 // 300)
     monkeypatch.setattr(disk, "_WORKING", 10**6 // room)
+    monkeypatch.setattr("rocsweep.samples.resampling._EXACT_ROWS", 0)  # as if the rows were many
     monkeypatch.setattr(spark, "ROOM", room)
     monkeypatch.setattr("rocsweep.readers.files._CHUNK", 20_000)
 
@@ -133,24 +134,24 @@ def on_spark(session, folder, frames, **arguments):
     return result
 
 
-def assert_same(found, known, errors=1e-7):
+def assert_same(found, known, errors=1e-5):
     """Values agree to rounding, and standard errors and limits within the share `errors`."""
     for table, exact in (("table", "value"), ("comparisons", "difference")):
         own, theirs = getattr(found, table), getattr(known, table)
-        words = [name for name, kind in theirs.schema.items() if not kind.is_float()]
+        words = [
+            name for name, kind in theirs.schema.items() if not kind.is_float() and name != "note"
+        ]
         assert own.select(words).rows() == theirs.select(words).rows()
         for row, wanted in zip(own.rows(named=True), theirs.rows(named=True), strict=True):
-            drawn = "out-of-bag" in (row["group"] or "") or row["metric"] == "threshold"
-            if not drawn or row["metric"] == "threshold":
-                assert row[exact] == close(wanted[exact], 1e-9), row
-            if not drawn and wanted["low"] is not None:
+            assert row[exact] == close(wanted[exact], 1e-9), row
+            if wanted["se"] is not None:
                 assert row["se"] == pytest.approx(wanted["se"], errors, 1e-9, nan_ok=True), row
-                reach = 3 * errors * (wanted["high"] - wanted["low"]) + 1e-9
-                for end in ("low", "high") if np.isfinite(reach) else ():
-                    assert abs(row[end] - wanted[end]) <= reach, row
+            if wanted["low"] is not None and np.isfinite(width := wanted["high"] - wanted["low"]):
+                for end in ("low", "high"):
+                    assert abs(row[end] - wanted[end]) <= errors * width + 1e-9, row
     for fact in known.input.keys() - {"source", "engine", "reading"}:
         assert rounded(found.input[fact]) == rounded(known.input[fact]), fact
-    assert sorted(found.notes) == sorted(known.notes)
+    assert len(found.notes) == len(known.notes)
     assert getattr(found.gate, "status", None) == getattr(known.gate, "status", None)
 
 

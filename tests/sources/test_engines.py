@@ -1,10 +1,10 @@
-"""One suite over every engine: each must give the answer that is found in memory."""
+"""What is particular to the disk and to Spark, and what the manual says of every engine."""
 
 import errno
 import gc
-import os
+import gzip
 import pickle
-import shutil
+import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -13,28 +13,21 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from support import MIDPOINT_PRECISION, close, names, numbers, plain_midpoint_precision, sample
+from engines import (
+    BINARY,
+    as_spark,
+    assert_same,
+    data,
+    in_memory,
+    in_small_pieces,
+    on_disk,
+    on_spark,
+    session,
+)
+from support import MIDPOINT_PRECISION, close, numbers, plain_midpoint_precision, sample
 
 import rocsweep as rs
-from rocsweep.metrics import BINARY as CATALOGUE
-from rocsweep.metrics.kinds import FittedMetric
-from rocsweep.sources import disk, spark
-
-METRICS = [name for name in names() if not isinstance(CATALOGUE[name], FittedMetric)]
-pytestmark = pytest.mark.xdist_group("spark")  # A process has room for one Spark session at a time.
-
-
-def session(master):
-    sql = pytest.importorskip("pyspark.sql", reason="the spark extra is not installed")
-    if not shutil.which("java") and "JAVA_HOME" not in os.environ:
-        pytest.skip("Spark needs Java")
-    os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
-    settings = {
-        "spark.ui.enabled": False,
-        "spark.sql.shuffle.partitions": 2,
-        "spark.ui.showConsoleProgress": False,
-    }
-    return sql.SparkSession.builder.master(master).config(map=settings).getOrCreate()
+from rocsweep.sources import cluster_ids, disk
 
 
 @pytest.fixture(scope="class")
@@ -45,149 +38,34 @@ def local():
 
 @pytest.fixture
 def evaluate(request, tmp_path, monkeypatch):
-    """`evaluate` of a Polars frame on the engine named, in batches of about 150 rows."""
-    monkeypatch.setattr(disk, "bytes_per_row", lambda _: 10**6 // 300)
-    monkeypatch.setattr(spark, "RANGE_ROWS", 150)
-    monkeypatch.setattr("rocsweep.readers.files._CHUNK", 5000)
-
-    def run(frame, **arguments):
-        function = rs.threshold if "maximize" in arguments else rs.evaluate
-        if request.param == "spark":
-            data = request.getfixturevalue("local").createDataFrame(frame.to_arrow()).repartition(3)
-            result = function(data, **arguments)
-        else:
-            data = frame.lazy() if request.param == "lazy" else tmp_path / "data"
-            {"parquet": frame.write_parquet, "csv": frame.write_csv, "lazy": str}[request.param](
-                data
-            )
-            result = function(data, memory="1MB", **arguments)
-        assert result.input["engine"] == ("Spark" if request.param == "spark" else "disk")
-        return result
-
-    return run
+    """Of Polars frames on the engine named, with too little room for them."""
+    in_small_pieces(monkeypatch, 6000)
+    if request.param == "spark":
+        return partial(on_spark, request.getfixturevalue("local"), tmp_path)
+    return partial(on_disk, request.param, tmp_path)
 
 
-def data(size=900):
-    random = np.random.default_rng(0)
-    truth, score = sample(size)
-    return pl.DataFrame(
-        {
-            "y": np.where(truth, "ill", "well"),
-            "smooth": score,
-            "tied": np.where(random.random(size) < 0.6, 0.5, score.round(1)),
-            "huge": 2**60 + (score * 50).astype(int),
-            "gaps": pl.Series(
-                np.where(random.random(size) < 0.1, np.nan, score * 8 - 4), nan_to_null=True
-            ),
-            "w": random.integers(0, 5, size) / 3,
-            "c": random.integers(1, 4, size),
-            "g": random.choice(["north", "south"], size),
-            "k": random.integers(0, 4, size),
-            "said": random.integers(0, 4, size),
-            "typed": random.choice(["A", "a", "B", "b", "Cat", "cat ", "NA"], size),
-            "answer": random.choice(["A", "b.", "CAT", "sorry", "NA"], size),
-            "rating": random.choice(["low", "mid", "high"], size),
-            "mark": random.integers(0, 3, size) / 2,
-        }
-    )
+on_one_worker = pytest.mark.xdist_group("spark")  # A process has room for one session at a time.
+SPARK = pytest.param("spark", marks=on_one_worker)
+JOINED = {**BINARY, "id": "id", "score": "p", "metrics": "auc"}
 
 
-@rs.metric("missed", better="lower", of="rows")
-def missed(truth, predicted, huge):
-    return huge * (truth & ~predicted)
+def tables():
+    frame = data()
+    return {
+        "truth": frame.select("id", "y", "g"),
+        "old": frame.select("id", p="tied").sort("p"),
+        "new": frame.select(pl.col("id").cast(pl.String), "y", p="near").reverse(),
+    }
 
 
-BINARY = {"truth": "y", "positive": "ill"}
-CASES = {
-    "every metric": {**BINARY, "score": "smooth", "metrics": METRICS},
-    "heavy ties": {**BINARY, "score": "tied", "metrics": METRICS},
-    "large integers": {**BINARY, "score": "huge", "threshold": 2**60 + 25},
-    "weights and counts": {
-        **BINARY,
-        "score": "tied",
-        "weight": "w",
-        "count": "c",
-        "threshold": 0.3,
-    },
-    "models with gaps": {
-        **BINARY,
-        "score": ["smooth", "gaps"],
-        "lower": "gaps",
-        "drop_missing": True,
-    },
-    "slices": {**BINARY, "score": "smooth", "by": "g", "metrics": "auc,f1"},
-    "one against the rest": {
-        "truth": "k",
-        "positive": 2,
-        "rest": True,
-        "exclude": 0,
-        "score": "smooth",
-    },
-    "logits with gaps": {
-        **BINARY,
-        "logits": "gaps",
-        "drop_missing": True,
-        "metrics": "auc,f1,log_loss",
-    },
-    "levels": {**BINARY, "score": "rating", "levels": ["low", "mid", "high"], "threshold": "mid"},
-    "spellings and invalid answers": {
-        "truth": "typed",
-        "predicted": "answer",
-        "drop_missing": True,
-        "background": "cat",
-    },
-    "answers left out": {
-        "truth": "typed",
-        "predicted": "answer",
-        "exclude": ["sorry", "NA"],
-        "missing_wrong": True,
-    },
-    "marks": {"correct": "mark", "by": "g"},
-    "many classes": {"truth": "k", "predicted": "said", "by": "g"},
-    "weighted classes": {"truth": "k", "predicted": "said", "weight": "w"},
-}
-
-
-@pytest.mark.parametrize("evaluate", ["parquet", "csv", "lazy", "spark"], indirect=True)
+@pytest.mark.parametrize("evaluate", ["parquet", "csv", "lazy", SPARK], indirect=True)
 class TestEveryEngine:
-    @pytest.mark.parametrize("case", CASES)
-    def test_the_answer_is_the_one_in_memory(self, evaluate, case):
-        found, known = evaluate(data(), **CASES[case]), rs.evaluate(data(), **CASES[case])
-        assert found.table.select("model", "group", "class", "metric", "n").equals(
-            known.table.select("model", "group", "class", "metric", "n")
-        )
-        assert numbers(found) == close(numbers(known), 1e-9)
-        for fact in (
-            "rows",
-            "left_out",
-            "observations",
-            "classes",
-            "thresholds",
-            "lacking",
-            "reading",
-        ):
-            assert found.input[fact] == known.input[fact]
-        if len(known.models) == 1:
-            assert found.comparisons["p"].to_list() == close(known.comparisons["p"].to_list(), 1e-9)
-        else:
-            assert found.comparisons["p"].is_null().all()
-            assert any("no paired tests" in note for note in found.notes)
-
-    def test_a_new_area_and_the_mean_of_a_column_are_right(self, evaluate):
-        frame, arguments = (
-            data(),
-            {**BINARY, "score": "tied", "by": "g", "metrics": [MIDPOINT_PRECISION, missed]},
-        )
-        found, ill = evaluate(frame, **arguments), (frame["y"] == "ill").to_numpy()
-        assert found[MIDPOINT_PRECISION].value == close(
-            plain_midpoint_precision(ill, frame["tied"])
-        )
-        assert found[missed].value == close(
-            (frame["huge"] * (frame["tied"] < 0.5) * 1.0).to_numpy()[ill].sum() / 900
-        )
-        assert numbers(found) == close(numbers(rs.evaluate(frame, **arguments)), 1e-9)
-        with pytest.raises(rs.InputError, match="metric of a column beside hard predictions"):
-            evaluate(frame, truth="k", predicted="said", metrics=missed)
+    def test_a_new_area_is_right(self, evaluate):
+        frame = data()
+        found = evaluate(frame, **BINARY, score="tied", metrics=MIDPOINT_PRECISION)
+        known = plain_midpoint_precision(frame["y"] == "ill", frame["tied"])
+        assert found[MIDPOINT_PRECISION].value == close(known)
 
     def test_sorted_rows_give_the_same_answer_and_exact_thinned_curves(self, evaluate):
         frame = data().sort("smooth")
@@ -202,21 +80,143 @@ class TestEveryEngine:
     @pytest.mark.parametrize(
         ("arguments", "message"),
         [
-            ({"cluster": "k"}, "does not support `cluster`"),
             ({"interval": "bootstrap"}, "does not support the bootstrap"),
-            ({"metrics": "ece"}, "engine does not support"),
             ({"score": "gaps"}, r"'gaps' has \d+ missing values, the first in row \d"),
             ({"exclude": "unclear"}, "'unclear' is to be excluded"),
-            ({"predicted": "g"}, "does not support hard predictions beside scores"),
             ({"positive": None}, r"'well' \(5\d\d rows\)"),
+            ({"id": "k"}, "has 897 rows whose id came before"),
         ],
     )
     def test_what_cannot_be_done_is_refused_by_name(self, evaluate, arguments, message):
         with pytest.raises(rs.InputError, match=message):
             evaluate(data(), **{**BINARY, "score": "smooth", **arguments})
 
+    def test_a_join_gives_the_answer_in_memory(self, evaluate):
+        given = tables()
+        given["old"] = pl.concat(
+            [given["old"][5:], pl.DataFrame({"id": 7, "p": 0.5}, given["old"].schema)]
+        )
+        with pytest.raises(rs.InputError, match=r"lacks 5 ids .* and adds 1 id \('7'\)"):
+            evaluate(given, **JOINED)
+        arguments = {**JOINED, "drop_missing": True}
+        assert_same(evaluate(given, **arguments), in_memory(given, **arguments))
 
+
+@pytest.mark.parametrize("evaluate", ["parquet"], indirect=True)
+class TestDisk:
+    @pytest.mark.parametrize(
+        ("change", "message"),
+        [
+            (lambda x: x.with_columns(y=pl.lit("ill")), r"disagree on 'y' in 5\d\d rows"),
+            (lambda x: x.with_columns(pl.col("id") + "x"), "no id in common"),
+            (lambda x: pl.concat([x, x[:2]]), "has 2 rows whose id came before"),
+        ],
+    )
+    def test_a_join_counts_its_faults_over_all_rows(self, evaluate, change, message):
+        with pytest.raises(rs.InputError, match=message):
+            evaluate({**tables(), "new": change(tables()["new"])}, **JOINED)
+
+    def test_tables_and_arrays_pair_by_position(self, evaluate):
+        frame, arguments = data(), {**JOINED, "id": "row"}
+        given = {"truth": frame.select("y"), "new": frame.select(p="near")}
+        assert_same(evaluate(given, **arguments), in_memory(given, **arguments))
+        with pytest.raises(rs.InputError, match="cannot be paired by position"):
+            evaluate({**given, "new": given["new"][1:]}, **arguments)
+        beside = {**BINARY, "score": frame["near"].to_numpy()}
+        assert_same(evaluate(frame, **beside), in_memory(frame, **beside))
+        with pytest.raises(rs.InputError, match="cannot be paired by position"):
+            evaluate(frame[1:], **beside)
+
+    @pytest.mark.parametrize("extra", [{}, {"weight": "w", "cluster": "user", "prevalence": 0.1}])
+    def test_calibration_and_decision_curves_are_those_in_memory(self, evaluate, extra):
+        found, known = (
+            run(data(), **BINARY, score="near", **extra).curves for run in (evaluate, in_memory)
+        )
+        for curve in ("reliability", "smooth_calibration", "risks", "decisions"):
+            assert np.array(getattr(found, curve)("near")) == close(
+                np.array(getattr(known, curve)("near")), 1e-7
+            )
+
+    def test_bands_are_those_in_memory(self, evaluate):
+        found, known = (
+            run(data(), **BINARY, score="near", threshold=[0.3, 0.6]).bands()
+            for run in (evaluate, in_memory)
+        )
+        assert found.equals(known)
+
+    def test_a_result_can_be_pickled(self, evaluate):
+        result = evaluate(data(), **BINARY, score=["smooth", "gaps"], drop_missing=True)
+        assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()
+
+
+def test_merged_steps_and_dealt_clusters_keep_standard_errors_within_one_percent(monkeypatch):
+    monkeypatch.setattr(cluster_ids, "MOST_CLUSTERS", 1 << 17)
+    random, (truth, score) = np.random.default_rng(1), sample(400_000, share=0.05)
+    close_by = score + random.normal(size=len(score)) * 0.003
+    frame = pl.DataFrame(
+        {"y": truth, "a": score, "b": close_by, "user": np.arange(len(score)) // 2}
+    )
+    for cluster in (None, "user"):
+        arguments = {
+            "truth": "y",
+            "score": ["a", "b"],
+            "cluster": cluster,
+            "metrics": "auc,ap,eer,recall@fpr=0.01,precision@100",
+        }
+        found = rs.evaluate(frame.lazy(), memory="10MB", **arguments)
+        assert_same(found, rs.evaluate(frame, **arguments), errors=0.01)
+    assert (found.input["engine"], found.input["clusters"]) == ("disk", 200_000)
+
+
+@pytest.mark.parametrize("memory", [{}, {"memory": "1MB"}])
+def test_sixty_models_in_a_thousand_slices_are_refused(memory):
+    truth, score = sample(2000)
+    frame = pl.DataFrame(
+        {"y": truth, "g": np.arange(2000) // 2, **{f"m{k}": score**k for k in range(1, 61)}}
+    )
+    with pytest.raises(rs.InputError, match=r"limit is 10,000,000.*`baseline`"):
+        rs.evaluate(frame.lazy(), truth="y", score="m*", by="g", **memory)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak from /proc")
+def test_a_compressed_file_is_not_held_in_memory(tmp_path):
+    lines = b"".join(b"%d,0.%03d,%s\n" % (k % 2, k + k % 2 * 300, b"x" * 390) for k in range(500))
+    with gzip.open(path := tmp_path / "large.csv.gz", "wb", 1) as packed:
+        packed.writelines([b"y,s,note\n", *[lines] * 2000])
+    program = (
+        "import sys, rocsweep as rs\n"
+        "result = rs.evaluate(sys.argv[1], truth='y', score='s', memory='50MB')\n"
+        "print(result.input['rows'], "
+        "open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+    (scratch := tmp_path / "scratch").mkdir()
+    done = subprocess.run(
+        [sys.executable, "-c", program, path],
+        capture_output=True,
+        check=True,
+        env={"TMPDIR": scratch, "POLARS_MAX_THREADS": "2"},
+    )
+    rows, kilobytes = map(int, done.stdout.split())
+    assert (rows, list(scratch.iterdir())) == (1_000_000, [])
+    assert kilobytes < 300_000  # The text alone has 400 MB.
+
+
+@on_one_worker
 class TestSpark:
+    @pytest.fixture(autouse=True)
+    def little_room(self, monkeypatch):
+        in_small_pieces(monkeypatch, 1500)
+
+    def test_a_session_may_forbid_persist(self, local, tmp_path, monkeypatch):
+        from pyspark.errors import AnalysisException
+
+        def refuse(*_):
+            raise AnalysisException("PERSIST TABLE is not supported on serverless compute")
+
+        arguments = {**BINARY, "score": ["smooth", "near"], "metrics": "auc"}
+        monkeypatch.setattr(type(local.range(1)), "persist", refuse)
+        assert_same(on_spark(local, tmp_path, data(), **arguments), in_memory(data(), **arguments))
+
     def test_a_probability_vector_gives_mllibs_auc_and_a_report(self, local, tmp_path):
         from pyspark.ml.evaluation import BinaryClassificationEvaluator
         from pyspark.ml.linalg import Vectors
@@ -231,15 +231,15 @@ class TestSpark:
         result.report(tmp_path / "report.html")
         assert "ROC curve" in (tmp_path / "report.html").read_text()
 
-    def test_nested_fields_and_vectors_of_logits_are_read(self, local):
+    def test_nested_fields_and_vectors_of_logits_are_read(self, local, tmp_path):
         truth, score = sample(200)
         logits = np.column_stack([score * 9, score * 10 - 0.5])
         frame = pl.DataFrame({"y": truth, "z": logits.tolist()}).select(out=pl.struct("y", "z"))
-        found = rs.evaluate(local.createDataFrame(frame.to_arrow()), truth="out.y", logits="out.z")
+        found = rs.evaluate(as_spark(local, tmp_path, frame), truth="out.y", logits="out.z")
         assert numbers(found) == close(numbers(rs.evaluate(truth=truth, logits=logits)), 1e-9)
 
     def test_a_curve_is_refused_once_the_source_has_been_appended_to(self, local, tmp_path):
-        frame, path = local.createDataFrame(data().to_arrow()), str(tmp_path / "table")
+        frame, path = as_spark(local, tmp_path / "data", data()), str(tmp_path / "table")
         frame.write.parquet(path)
         result = rs.evaluate(local.read.parquet(path), **BINARY, score="smooth")
         frame.write.parquet(path, mode="append")
@@ -255,7 +255,7 @@ class TestSpark:
                 (tmp_path / "failed").touch()
                 raise RuntimeError("the first attempt fails")
 
-        frame = local.createDataFrame(data().to_arrow())
+        frame = as_spark(local, tmp_path / "data", data().select("y", "smooth"))
         local.sparkContext.setLogLevel("OFF")
         found = rs.evaluate(frame.mapInArrow(flaky, frame.schema), **BINARY, score="smooth")
         assert (tmp_path / "failed").exists()
@@ -281,13 +281,13 @@ FEATURES = {
     },
     "Paired tests of hard predictions": {
         "truth": "k",
-        "predicted": ["said", "c"],
+        "predicted": ["said", "guess"],
         "score": None,
         "positive": None,
     },
     "Paired tests of scores": {"score": ["smooth", "tied"]},
     "The bootstrap": {"interval": "bootstrap", "replicates": 10},
-    "Clusters": {"cluster": "k"},
+    "Clusters": {"cluster": "user"},
     "A stated `prevalence`": {"prevalence": 0.1},
     "Several thresholds, and bands": {"threshold": [0.2, 0.6]},
     "`scan`": {"scan": "g"},
@@ -315,10 +315,6 @@ def documented(engine):
     return {row[0].strip(): row[heading.index(f" {engine} ")].strip() for row in rows}
 
 
-def in_memory(frame, **arguments):
-    return (rs.threshold if "maximize" in arguments else rs.evaluate)(frame, **arguments)
-
-
 def streamed(frame, truth, score, positive, weight=None, *, bins=None, **arguments):
     stream = rs.Accumulator(positive=positive, bins=bins, classes=arguments.pop("classes", None))
     others = {x: frame[arguments.pop(x)] for x in ("predicted", "probabilities") if x in arguments}
@@ -335,19 +331,20 @@ def test_the_manuals_table_is_true_of_memory_and_streams(engine, run):
 
 
 class TestTheManualsTable:
-    @pytest.mark.parametrize(
-        ("evaluate", "engine"), [("parquet", "Disk"), ("spark", "Spark")], indirect=["evaluate"]
-    )
-    def test_it_is_true_beyond_memory(self, evaluate, engine):
-        assert {feature: supports(evaluate, feature) for feature in FEATURES} == documented(engine)
+    @pytest.mark.parametrize("evaluate", ["parquet", SPARK], indirect=True)
+    def test_it_is_true_beyond_memory(self, evaluate, monkeypatch):
+        monkeypatch.setattr("rocsweep.sources.spark.ROOM", 10**6)
+        assert {x: supports(evaluate, x) for x in FEATURES} == documented("Disk and Spark")
 
 
-def test_spark_executors_may_be_other_processes():
+@on_one_worker
+def test_spark_executors_may_be_other_processes(tmp_path, monkeypatch):
+    in_small_pieces(monkeypatch, 8000)
+    arguments = {**BINARY, "score": "tied", "weight": "w", "count": "c", "threshold": 0.3}
     with session("local-cluster[2,1,1024]") as cluster:
-        found = rs.evaluate(
-            cluster.createDataFrame(data().to_arrow()), **CASES["weights and counts"]
+        assert_same(
+            on_spark(cluster, tmp_path, data(), **arguments), in_memory(data(), **arguments)
         )
-    assert numbers(found) == close(numbers(rs.evaluate(data(), **CASES["weights and counts"])))
 
 
 @pytest.mark.parametrize(
@@ -376,70 +373,8 @@ def test_the_spill_file_is_gone_whatever_happens(tmp_path, monkeypatch, failure)
             match="No space left.*TMPDIR" if full else None,
         ):
             rs.evaluate(data().lazy(), **BINARY, score="smooth", memory="1MB")
-    assert [file.closed for file in opened] == [True]
+    assert {file.closed for file in opened} == {True}
     assert not list(tmp_path.iterdir())
-
-
-@pytest.mark.parametrize("size", [1, 37, 900])
-@pytest.mark.parametrize("weight", [None, "w"])
-def test_batching_and_merging_a_stream_change_nothing(size, weight):
-    frame, halves = data(), [rs.Accumulator(positive="ill") for _ in range(2)]
-    for at, batch in enumerate(frame.iter_slices(size)):
-        halves[at % 2].update(batch["y"], batch["tied"], weight and batch[weight])
-    stream = halves[0].merge(pickle.loads(pickle.dumps(halves[1])))
-    known = rs.evaluate(frame, **BINARY, score="tied", weight=weight, metrics=names())
-    assert numbers(stream.result(metrics=names())) == close(numbers(known), 1e-9)
-
-
-def test_a_stream_measures_a_new_area_unless_it_is_binned():
-    truth, score = sample(300, digits=1)
-    exact, binned = rs.Accumulator(), rs.Accumulator(bins=4096)
-    for stream in (exact, binned):
-        stream.update(truth, score)
-        with pytest.raises(rs.InputError, match="missed cannot be computed"):
-            stream.result(metrics=missed)
-    found = exact.result(metrics=MIDPOINT_PRECISION)[MIDPOINT_PRECISION]
-    assert found.value == close(plain_midpoint_precision(truth, score))
-    with pytest.raises(rs.InputError, match="midpoint_precision cannot be computed"):
-        binned.result(metrics=MIDPOINT_PRECISION)
-
-
-def test_a_stream_copies_its_batches_and_survives_a_refused_one():
-    stream, buffer = rs.Accumulator(positive="b"), np.array([1.0, 2.0])
-    stream.update(["a", "b"], buffer)
-    buffer[:] = 2, 1
-    with pytest.raises(rs.InputError, match="'c' here, but was 'a'"):
-        stream.update(["c", "b"], buffer)
-    assert (len(stream), stream.result()["auc"].value) == (2, 1)
-
-
-@pytest.mark.parametrize("threshold", [None, 0.123])
-def test_fixed_memory_stays_within_its_stated_bound(threshold):
-    truth, score = sample(60_000)
-    results, metrics = [], ["auc", "ap", "auc@fpr=0.1", "f1", "tp"]
-    for batches in (3, 50):
-        stream, other = (rs.Accumulator(bins=4096, threshold=threshold) for _ in range(2))
-        for at, rows in enumerate(np.array_split(np.arange(60_000), batches)):
-            (stream if at % 2 else other).update(truth[rows], score[rows] * 8 - 4)
-        results.append(stream.merge(other).result(metrics=metrics))
-        assert len(pickle.dumps(stream)) < 4096 * 60
-    exact = rs.evaluate(truth=truth, score=score * 8 - 4, threshold=threshold, metrics=metrics)
-    assert numbers(results[0]) == numbers(results[1])
-    for name in metrics:
-        bound = results[0].input["error_bounds"].get(name, 0)
-        assert abs(results[0][name].value - exact[name].value) <= bound < 0.005
-    assert "within" in results[0]["auc"].note
-    with pytest.raises(rs.InputError, match="guaranteed"):
-        stream.result(metrics="eer")
-
-
-def test_models_with_different_rows_are_not_compared_on_disk(monkeypatch):
-    monkeypatch.setattr(disk, "bytes_per_row", lambda _: 5000)
-    gate = {"baseline": "smooth", "no_worse": {"auc": 0.5}, "interval": None}
-    result = rs.evaluate(data().lazy(), **CASES["models with gaps"], **gate, memory="1MB")
-    assert result.comparisons["difference"].is_nan().all()
-    assert result.gate.status == "inconclusive"
-    assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()
 
 
 def test_a_csv_in_pieces_keeps_quoted_lines_whole_and_numbers_its_rows(tmp_path, monkeypatch):

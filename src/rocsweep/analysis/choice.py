@@ -115,17 +115,17 @@ def choose(dataset: Dataset[Sample], asked: Asked, needed: Sequence[Metric] = ()
     for metric in chosen:
         if reason := obstacle(metric):
             raise InputError(f"{metric.name} cannot be computed: {reason}.")
-    _check_size(dataset, chosen)
     return chosen
 
 
-def _check_size(dataset: Dataset[Sample], metrics: Sequence[Metric]) -> None:
+def check_size(dataset: Dataset[Sample], metrics: Sequence[Metric], pairs: int) -> None:
     read = dataset.description
     classes = len(read.classes) if isinstance(read, ClassifierInput) else 1
     groups = 1 + sum(len(each.labels) for each in dataset.groupings)
-    rows = sum(classes if each.per_class else 1 for each in metrics) * len(dataset.models) * groups
+    models = len(dataset.models)
+    rows = sum(classes * models if each.per_class else models + pairs for each in metrics) * groups
     if rows > MOST_ROWS:
         raise InputError(
             f"The result would have {rows:,} rows; the limit is {MOST_ROWS:,}. Ask for fewer "
-            "slices, or for averages in place of per-class metrics."
+            "slices or metrics, for averages in place of per-class ones, or for a `baseline`."
         )

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
+from rocsweep.analysis.choice import check_size
 from rocsweep.core.errors import InputError
 from rocsweep.metrics import Metric
 from rocsweep.readers.names import locate
@@ -31,6 +32,7 @@ class Analysis:
     def __post_init__(self) -> None:
         if self.baseline is None and any(each.rule == "no_worse" for each in self.requirements):
             raise InputError("`no_worse` needs a `baseline`: name the model to compare with.")
+        check_size(self.dataset, self.metrics, len(self.pairs))
 
     @property
     def pairs(self) -> list[tuple[str, str]]:

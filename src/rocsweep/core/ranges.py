@@ -128,7 +128,6 @@ class StoredSweep(Blocks):
 
     @np.errstate(all="ignore")
     def map(self, read: Callable[[Steps], Out], *, rises: bool = False) -> list[Out]:
-        @np.errstate(all="ignore")
         def of_range(item: tuple[int, Sequence[Sequence[SweptRows]]]) -> dict[int, list[Out]]:
             at, pieces = item
             columns = zip(*(run for piece in pieces for run in piece), strict=True)

@@ -33,7 +33,7 @@ class ThinnedSteps(NamedTuple):
 
     def blocks(self) -> Sorted:
         """The sweep in which the steps left out are tied with the next one kept."""
-        pos, neg = np.diff([self.tp, self.fp], prepend=0)
+        pos, neg = np.diff([self.tp, self.fp], prepend=0).clip(0)  # Weights may round to below 0.
         squares = None if self.squares is None else tuple(np.diff(self.squares, prepend=0))
         return Sorted([Tallied(self.scores, pos, neg, squares)], self.totals)
 
@@ -56,6 +56,15 @@ def reaching(blocks: Blocks, shares: Array, among: Callable[[Counts], Numbers]) 
     return np.asarray(joined(scores)[np.argmax(reached, 0) * len(shares) + np.arange(len(shares))])
 
 
+def _occupied(s: Steps) -> Steps:
+    """Without the steps whose rows are all absent, unless there are no others."""
+    if (held := s.pos + s.neg > 0).all() or not held.any():
+        return s
+    squares = s.squares and (s.squares[0][held], s.squares[1][held])
+    pos, neg, tp, fp = (each[held] for each in (s.pos, s.neg, s.tp, s.fp))
+    return Steps(pos, neg, tp, fp, s.totals, lambda: s.scores()[held], squares)
+
+
 def thin(
     blocks: Blocks, shares: Array, ranks: Array | None = None, threshold: float | None = None
 ) -> ThinnedSteps:
@@ -66,6 +75,7 @@ def thin(
     """
 
     def sample(s: Steps) -> tuple[Array, Array, Array, Array | None]:
+        s = _occupied(s)
         scores = s.scores()
         marks = [
             (s.tp, s.pos, shares * s.totals.positives),

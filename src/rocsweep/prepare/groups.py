@@ -93,6 +93,8 @@ def clusters(column: Column) -> tuple[Array, Array, Array | None]:
     blanks = [form for text in MISSING_TEXT for form in (text, text.upper())]
     if (blank := np.isin(ids, np.array(blanks, ids.dtype))).any():
         missing = recode(values, blank) | (False if missing is None else missing)
-    # Numbered in sorted order, so that a seeded bootstrap does not depend on the order of rows.
+    # Numbered in order, so that a seeded bootstrap does not depend on the order of the rows. The
+    # shorter come first, so that whole numbers have one order as text and as numbers.
     ids, places = np.unique(ids, return_inverse=True)
-    return recode(values, places), ids, missing
+    order = np.strings.str_len(ids).argsort(kind="stable")
+    return recode(values, order.argsort()[places]), ids[order], missing

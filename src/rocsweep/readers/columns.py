@@ -207,7 +207,7 @@ def _from_pandas(data: Any, name: str) -> Column:
 def from_polars(series: "pl.Series", name: str) -> Column:
     import polars as pl
 
-    if isinstance(series.dtype, pl.BaseExtension):
+    if hasattr(series.dtype, "ext_storage"):
         series = series.ext.storage()
     missing = series.is_null().to_numpy() if series.null_count() else None
     if series.dtype.is_nested():
@@ -229,7 +229,8 @@ def from_polars(series: "pl.Series", name: str) -> Column:
     if series.dtype == pl.String and missing is None and (found := two_levels(series)):
         return Column(name, *found)
     if not isinstance(series.dtype, pl.Categorical | pl.Enum):
-        series = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+        codes, distinct = factorise_text(series.cast(pl.String))
+        return Column(name, codes, distinct.to_list() or [None], missing)
     # Categories may be shared with other columns, so only those in use are listed.
     distinct = series.unique().drop_nulls()
     physical = distinct.to_physical().to_numpy()
@@ -239,6 +240,16 @@ def from_polars(series: "pl.Series", name: str) -> Column:
     levels = distinct.gather(physical.argsort()).cast(pl.String).to_list()
     order = series.dtype.categories.to_list() if isinstance(series.dtype, pl.Enum) else None
     return Column(name, codes, levels or [None], missing, order=order)
+
+
+def factorise_text(texts: "pl.Series") -> tuple[Array, "pl.Series"]:
+    """Each row's position among the distinct texts, or 0 if it has none; and those texts."""
+    import polars as pl
+
+    rows = texts.to_frame().lazy()
+    distinct = rows.unique(maintain_order=True).drop_nulls().collect(engine="streaming").to_series()
+    codes = rows.select(pl.first().cast(pl.Enum(distinct)).to_physical().fill_null(0))
+    return codes.collect(engine="streaming").to_series().to_numpy(), distinct
 
 
 def _as_text(content: bytes | None) -> str | None:

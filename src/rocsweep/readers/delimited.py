@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from io import StringIO
 from itertools import islice
@@ -16,7 +16,7 @@ from rocsweep.core.errors import InputError
 from rocsweep.core.scores import EXACT
 from rocsweep.readers import cells, quotes
 from rocsweep.readers.files import File
-from rocsweep.readers.sheet import SheetRows, reading
+from rocsweep.readers.sheet import RAGGED, SheetRows, reading
 from rocsweep.readers.typed import HEADER_WITHIN, Header, TypedSheet, check_is_header, find_header
 
 _OVERFLOW = "overflow"  # the column that catches cells beyond the header
@@ -25,7 +25,7 @@ WHOLE_LINES = "\x1f"  # a separator that no line has
 
 @dataclass(frozen=True, kw_only=True)
 class DelimitedSheet(TypedSheet):
-    file: File
+    file: File = field()
     separator: str
     skip: int  # the lines of `file` above the data
     ragged: bool  # rows may be longer than the header
@@ -96,10 +96,8 @@ def _scan(
         has_header=False,
         skip_lines=skip,
         schema={**schema, _OVERFLOW: pl.String()},
-        missing_columns="insert",
-        extra_columns="ignore",
-        truncate_ragged_lines=True,
         raise_if_empty=False,
+        **RAGGED,
         glob=False,
     )
 

@@ -5,13 +5,17 @@ import errno
 import mmap
 import os
 import re
+import shutil
 import sys
+import tempfile
+import weakref
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 from io import BytesIO
 from itertools import islice
+from math import inf
 from pathlib import Path
 from typing import IO
 
@@ -21,7 +25,9 @@ from rocsweep.core.note import Note
 from rocsweep.core.options import option
 
 _HEAD, _CHUNK = 1 << 17, 1 << 22
-MOST_UNPACKED = 16 << 30
+# The bytes that an archive may unpack to: this many, and so many more for each of its own.
+MOST_UNPACKED, _MOST_RATIO = 16 << 30, 100
+_HELD = 1 << 23  # More than this is unpacked to a temporary file.
 BYTE_ORDER_MARK, ZIP = b"\xef\xbb\xbf", b"PK\x03\x04"
 # The first bytes of each kind of compression, and the module that opens it.
 _COMPRESSIONS = {
@@ -54,11 +60,20 @@ class Decoded(Note):
         return f"{self.file} was read as {self.encoding}; `encoding` names another."
 
 
+class _Folder:
+    """A private temporary folder, which is removed with this object or when Python exits."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="rocsweep-"))
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+
 @dataclass(frozen=True)
 class File:
     name: str
     content: Path | bytes
     notes: tuple[Note, ...] = ()
+    folder: _Folder | None = None  # that holds the content, and goes with this
 
     def __post_init__(self) -> None:
         check_polars()
@@ -176,11 +191,11 @@ def open_file(name: str) -> File:
     """`-` is standard input. What is compressed is unpacked."""
     try:
         if name == "-":
-            return _unpacked(File("standard input", sys.stdin.buffer.read()))
-        # A pipe can be read only once.
-        return _unpacked(
-            File(name, Path(name) if os.path.isfile(name) else Path(name).read_bytes())
-        )
+            return _unpacked(_holding(File("standard input", b""), sys.stdin.buffer, inf))
+        if os.path.isfile(name):
+            return _unpacked(File(name, Path(name)))
+        with open(name, "rb") as pipe:  # It can be read only once.
+            return _unpacked(_holding(File(name, b""), pipe, inf))
     except (InputError, MemoryError):
         raise
     except Exception as error:  # Each kind of compression has errors of its own.
@@ -192,7 +207,7 @@ def _unpacked(file: File) -> File:
     for start, module in _COMPRESSIONS.items():
         if re.match(start, file.head):
             with file.open() as packed, import_module(module).open(packed) as stream:
-                return replace(file, content=_within_limit(stream))
+                return _holding(file, stream)
     if not file.head.startswith(ZIP):
         return file
     from zipfile import ZipFile
@@ -206,13 +221,21 @@ def _unpacked(file: File) -> File:
             raise InputError(
                 f"{file.name} holds {listing(members, 4)}. Unpack it, and name the table."
             )
-        return replace(file, content=_within_limit(archive.open(members[0])))
+        return _holding(file, archive.open(members[0]))
 
 
-def _within_limit(stream: IO[bytes]) -> bytes:
-    parts, size = [], 0
-    while part := stream.read(1 << 24):
-        parts.append(part)
-        if (size := size + len(part)) > MOST_UNPACKED:
-            raise OSError(errno.EFBIG, "it unpacks to more than 16 GB; unpack it to disk first")
-    return b"".join(parts)
+def _holding(file: File, stream: IO[bytes], most: float | None = None) -> File:
+    """The file with the stream's bytes in place of its own."""
+    most = MOST_UNPACKED + _MOST_RATIO * file.size if most is None else most
+    if len(part := stream.read(_HELD)) < _HELD:
+        return File(file.name, part)
+    folder = _Folder()
+    with (path := folder.path / "unpacked").open("wb") as copy:
+        while part:
+            copy.write(part)
+            if copy.tell() > most:
+                raise OSError(
+                    errno.EFBIG, "it unpacks to more than 16 GB; unpack it yourself first"
+                )
+            part = stream.read(_HELD)
+    return File(file.name, path, folder=folder)

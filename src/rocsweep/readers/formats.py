@@ -36,12 +36,16 @@ def open_sheet(file: File, wanted: Sequence[object], options: FileOptions) -> Sh
         return open_workbook(file, wanted, options)
     if kind is None and documents.is_json(file := file.text(options.encoding)):
         with reading(file.name):
-            return replace(documents.open_json(file, wanted, options.sheet), notes=file.notes)
+            return replace(
+                documents.open_json(file, wanted, options.sheet), notes=file.notes, file=file
+            )
     if kind is None:
         separator = delimited.likely_separator(file, wanted, options.header)
         return delimited.open_delimited(file, separator, wanted, options.header, options.encoding)
     with reading(file.name):
-        sheet = _open_binary(file, kind, wanted, options.encoding)
+        sheet = replace(
+            _open_binary(file, kind, wanted, options.encoding), seekable=True, file=file
+        )
     if options.header is False and all(str(each).isdecimal() for each in wanted):
         return replace(sheet, names=numbers_for(len(sheet.names)), numbered=True)
     return sheet

@@ -11,6 +11,7 @@ from rocsweep.core import threads
 from rocsweep.core.errors import InputError, quoted
 from rocsweep.core.types import Array
 from rocsweep.readers.codes import factorise
+from rocsweep.readers.columns import factorise_text
 from rocsweep.readers.ids import Ids, IntegerIds
 
 
@@ -96,16 +97,13 @@ def numbered(series: pl.Series) -> tuple[Array, Ids]:
         return codes, IntegerIds(numbers)
     if series.dtype == pl.String and series[:1000].n_unique() <= 200:
         starts = (series != series.shift()).fill_null(True).arg_true()
-        if len(starts) * 4 < len(
-            series
-        ):  # The rows come in groups, so only each first is looked up.
-            codes, found = numbered(
-                series.gather(starts).cast(pl.Categorical(pl.Categories.random()))
-            )
-            return codes.repeat(np.diff(starts.to_numpy(), append=len(series))), found
+        if len(starts) * 4 < len(series):  # The rows come in groups, so only each first counts.
+            codes, texts = factorise_text(PolarsIds(series).take(starts.to_numpy()).series)
+            sizes = np.diff(starts.to_numpy(), append=len(series))
+            return codes.astype(np.int32).repeat(sizes), PolarsIds(texts)
     if not isinstance(series.dtype, pl.Categorical):
-        coded = as_text(series).to_frame().lazy().cast(pl.Categorical(pl.Categories.random()))
-        series = coded.collect(engine="streaming").to_series()  # That engine casts on all threads.
+        codes, texts = factorise_text(as_text(series))
+        return codes.astype(np.int32), PolarsIds(texts)
     distinct, physical = series.unique(), series.to_physical()
     used = distinct.to_physical().to_numpy()
     table, codes = np.zeros(used.max(initial=0) + 1, np.int32), np.empty(len(series), np.int32)

@@ -3,7 +3,10 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 
@@ -12,6 +15,12 @@ from rocsweep.core.machine import check_polars
 from rocsweep.core.note import Note
 from rocsweep.core.types import Label
 from rocsweep.readers.cells import Mark
+from rocsweep.readers.files import File
+
+# Rows may be longer or shorter than a schema. Polars 1 allows that unasked.
+RAGGED: dict[str, Any] = {"truncate_ragged_lines": True}
+if not pl.__version__.startswith("1."):
+    RAGGED |= {"missing_columns": "insert", "extra_columns": "ignore"}
 
 
 class SheetRows(NamedTuple):
@@ -31,6 +40,8 @@ class Sheet:
     numbered: bool = False  # it has no header, so the names are "1", "2" ...
     notes: Sequence[Note] = ()
     captions: Mapping[int, Mapping[Label, str]] = field(default_factory=dict)  # of columns' codes
+    seekable: bool = False  # any slice of its rows is quick to read
+    file: File | None = None  # which may be a temporary copy, and must last as long as the frame
 
     @classmethod
     def of(cls, name: str, frame: pl.LazyFrame) -> Self:
@@ -52,11 +63,15 @@ class Sheet:
     def batches(
         self, at: Sequence[int], numeric: Collection[int], size: int
     ) -> Iterator[SheetRows]:
-        before = 0
-        with reading(self.name):
-            for batch in self.frame.select(map(str, at)).collect_batches(chunk_size=size):
-                yield SheetRows(batch, shifted(self.place, before))
-                before += batch.height
+        with reading(self.name), TemporaryDirectory(prefix="rocsweep-") as folder:
+            frame = self.frame.select(map(str, at))
+            if not self.seekable:  # Each slice would run the query from its start.
+                frame.sink_parquet(copy := Path(folder, "rows"), compression="lz4")
+                frame = pl.scan_parquet(copy, glob=False)
+            for start in count(0, size):
+                if (batch := frame.slice(start, size).collect()).is_empty():
+                    return
+                yield SheetRows(batch, shifted(self.place, start))
 
 
 def by_position(frame: pl.LazyFrame) -> pl.LazyFrame:

@@ -12,7 +12,7 @@ import polars as pl
 from rocsweep.core.errors import InputError
 from rocsweep.core.types import Array
 from rocsweep.readers.files import File
-from rocsweep.readers.sheet import reading
+from rocsweep.readers.sheet import RAGGED, reading
 
 # The positions of the query, the document and the value, and the least number of columns.
 _QRELS, _SHORT, _RUN = (0, 2, 3, 4), (0, 1, 2, 3), (0, 2, 4, 5)
@@ -68,24 +68,22 @@ def read(file: File, role: str) -> Lines:
             f"({_SHAPE[other]}). The arguments may be in the wrong order: qrels come first."
         )
     shape = _SHORT if width == 3 else _RUN if role == "run" else _QRELS
-    queries, parts, line = pl.Categorical(pl.Categories.random()), [], 1
+    parts, line = [], 1
     lines: list[range | pl.Series] = []
     values = np.empty(0)
     with reading(file.name):
         for chunk in _chunks(file, tabs):
             if not chunk.isascii() and chunk.decode(errors="ignore").encode() != chunk:
                 return read(file.decoded(), role)
-            if (frame := _tidy(chunk, shape, queries)) is not None:
+            if (frame := _tidy(chunk, shape)) is not None:
                 lines.append(range(line, line := line + frame.height))
             else:
-                frame = _forgiving(chunk, shape, line, file, role).cast({"query": queries})
+                frame = _forgiving(chunk, shape, line, file, role)
                 lines.append(frame["line"])
                 line += chunk.count(b"\n")
             if tabs and _SPACE in chunk:
-                spaced = (
-                    pl.col("query", "doc").cast(pl.String).str.replace_all(_SPACE.decode(), " ")
-                )
-                frame = frame.with_columns(spaced).cast({"query": queries})
+                spaced = pl.col("query", "doc").str.replace_all(_SPACE.decode(), " ")
+                frame = frame.with_columns(spaced)
             parts.append(frame.select("query", "doc").rechunk())
             values.resize(len(values) + frame.height, refcheck=False)  # in place, where it can be
             values[len(values) - frame.height :] = frame["value"].to_numpy()
@@ -121,18 +119,16 @@ def _parse(
         has_header=False,
         quote_char=None,
         schema={name: kinds.get(name, pl.String()) for name in names},
-        missing_columns="insert",
-        extra_columns="ignore",
-        truncate_ragged_lines=True,
         raise_if_empty=False,
+        **RAGGED,
     )
 
 
-def _tidy(chunk: bytes, shape: tuple[int, ...], queries: pl.DataType) -> pl.DataFrame | None:
+def _tidy(chunk: bytes, shape: tuple[int, ...]) -> pl.DataFrame | None:
     """The lines if each has its columns one space apart and nothing is amiss; otherwise None."""
     extra = shape != _RUN  # Words may follow a run's columns, but not those of qrels.
     try:
-        frame = _parse(chunk, shape, {"query": queries, "value": pl.Float64()}, extra)
+        frame = _parse(chunk, shape, {"value": pl.Float64()}, extra)
     except pl.exceptions.ComputeError:
         return None
     nulls = frame.null_count().row(0)

@@ -31,4 +31,7 @@ def merged_steps(
     cases = float(blocks.totals.cases)
     reach = 1.03 ** np.arange(np.log(cases) / np.log(1.03)) * (blocks.totals.mass / cases)
     ranks = np.add.outer(np.array(cuts), np.concatenate([-reach, [0], reach])).ravel()
-    return thin(blocks, spread(shares, 1 / cases), ranks, threshold)
+    # Marks stop just short of round shares, so that rounding does not decide which step has them.
+    marks = spread(shares, 1 / cases) * (1 - 1e-12), ranks * (1 - 1e-12), threshold
+    # The second round drops the blocks' last steps, which differ from one engine to another.
+    return thin(thin(blocks, *marks).blocks(), *marks)

@@ -54,8 +54,8 @@ class ClusterIds:
         if self.ids is None:
             return self
         ids = self.ids.sort()
-        by_value = ids.cast(pl.Float64, strict=False).arg_sort()
-        return ClusterIds(ids.gather(by_value) if self.numeric else ids, self.numeric)
+        first = ids.cast(pl.Float64, strict=False) if self.numeric else ids.str.len_chars()
+        return ClusterIds(ids.gather(first.to_numpy().argsort(kind="stable")), self.numeric)
 
     def numbered(self, members: Members) -> tuple[Array, Array]:
         """For each row, the number of its cluster or group, and a number for the cluster alone."""

@@ -17,6 +17,8 @@ from functools import cached_property, partial, reduce
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
+import numpy as np
+
 from rocsweep.core import threads
 from rocsweep.core.errors import DataChangedError, InputError
 from rocsweep.core.parts import Out, added
@@ -110,7 +112,7 @@ def _mapped(frame: "DataFrame", task: _Task) -> "DataFrame":
             return pa.record_batch(list(columns), _Row._fields)
 
         own = _Input(batches)
-        with threads.at_most(TaskContext.get().cpus()):
+        with threads.at_most(TaskContext.get().cpus()), np.errstate(all="ignore"):
             try:
                 yield from map(batch, filter(None, task(own)))
             except InputError as error:  # Raised here, it would be retried and buried in a trace.

@@ -34,7 +34,7 @@ class Jackknife(NamedTuple):
 
         Leaving out a share h of the rows moves a mean by their summed influence over 1 - h.
         """
-        clusters = np.maximum(np.count_nonzero(self.leverages, axis=-1, keepdims=True), 1)
+        clusters = np.maximum((self.leverages > 1e-15).sum(-1, keepdims=True), 1)
         return np.asarray(self.sums.sum(0) / (1 - self.leverages) * np.sqrt(1 - 1 / clusters))
 
     @property

@@ -6,13 +6,24 @@ import tempfile
 import time
 from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
 from scipy.special import ndtr
 
 import rocsweep as rs
-from benchmarks.harness import COMMAND, peak_megabytes, race, row, sample, short, timed, wanted
+from benchmarks.harness import (
+    COMMAND,
+    duration,
+    peak_megabytes,
+    race,
+    row,
+    sample,
+    short,
+    timed,
+    wanted,
+)
 
 ROLES = {"truth": "y", "score": "s"}
 
@@ -98,7 +109,12 @@ def spark(folder):
 
 def gpu():
     import torch
-    from torchmetrics.functional.classification import binary_auroc, multiclass_auroc
+    from torchmetrics.functional.classification import (
+        binary_auroc,
+        binary_average_precision,
+        multiclass_auroc,
+        multiclass_confusion_matrix,
+    )
 
     torch.manual_seed(0)
     truth = (torch.rand(10**8, device="cuda") < 0.3).long()
@@ -110,6 +126,11 @@ def gpu():
         2,
         1e-4,
     )
+    peer = {"torchmetrics": lambda: binary_average_precision(score, truth).item()}
+    race("GPU: average precision, 100M", lambda: rs.average_precision(truth, score), peer, 2, 1e-4)
+    truth, said = torch.randint(10, (2, 10**8), device="cuda")
+    peer = {"torchmetrics": lambda: multiclass_confusion_matrix(said, truth, 10).cpu()}
+    race("GPU: confusion matrix, 100M", lambda: rs.confusion(truth, said).matrix, peer, 1)
     labels = torch.randint(1000, (50_000,), device="cuda")
     p = torch.softmax(
         torch.randn(50_000, 1000, device="cuda") + torch.nn.functional.one_hot(labels), 1
@@ -118,13 +139,46 @@ def gpu():
     race("GPU: one-against-rest AUC, 50k x 1,000", lambda: rs.auc_ovr(labels, p), peer, 10, 1e-4)
 
 
+def cores():
+    """Each time is beside that on one thread."""
+    truth, p, _ = sample(10**8)
+    weight, some = np.random.default_rng(1).random(10**7), (truth[: 10**7], p[: 10**7])
+    works = {
+        "AUC, 100M": lambda: rs.auc(truth, p),
+        "AUC, 10M": lambda: rs.auc(*some),
+        "weighted AUC, 10M": lambda: rs.auc(*some, weight=weight),
+        "default `evaluate`, 10M": lambda: rs.evaluate(truth=some[0], score=some[1])["auc"].value,
+    }
+    for work, call in works.items():
+        times, answers = {}, set()
+        for many in (x for x in (1, 2, 4, 8, 16) if x <= os.cpu_count()):
+            with patch.dict(os.environ, ROCSWEEP_THREADS=str(many)):
+                (times[many],), (answer,) = timed([call], 3)
+            answers.add(answer)
+        assert len(answers) == 1
+        gains = ", ".join(
+            f"{times[1] / each:.1f}x on {many}" for many, each in times.items() if many > 1
+        )
+        row(
+            f"Threads: {work}",
+            duration(min(times.values())),
+            f"one thread {duration(times[1])}",
+            gains,
+            "",
+            True,
+        )
+
+
 def run():
-    streams()
+    if wanted("Threads"):
+        cores()
+    if wanted("A stream"):
+        streams()
     for name, suite in (("Disk", disk), ("Spark", spark)):
         if wanted(name):
             with tempfile.TemporaryDirectory() as folder:
                 suite(folder)
-    if find_spec("torchmetrics") and __import__("torch").cuda.is_available():
+    if wanted("GPU") and find_spec("torchmetrics") and __import__("torch").cuda.is_available():
         gpu()
     elif wanted("GPU"):
         row(

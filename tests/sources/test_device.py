@@ -1,23 +1,17 @@
-"""The GPU's code, on a real GPU if there is one, and on arrays that only follow the standard."""
+"""The GPU's code, on a real GPU if there is one, and on PyTorch's tensors in memory."""
 
-import array_api_strict as strict
 import numpy as np
 import pandas as pd
 import pytest
-from support import close, midpoint_precision, names, plain_midpoint_precision, sample
+from support import close, sample
 
 import rocsweep as rs
 from rocsweep.metrics import of_scores
 from rocsweep.sources import device
 
 
-@pytest.fixture(params=["strict", "torch", "torch on a GPU", "cupy"])
+@pytest.fixture(params=["torch", "torch on a GPU", "cupy"])
 def move(request, monkeypatch):
-    if request.param == "strict":
-        monkeypatch.setattr(
-            device, "on_gpu", lambda x: type(x).__module__.startswith("array_api_strict")
-        )
-        return strict.asarray
     if request.param == "cupy":
         return pytest.importorskip("cupy").asarray
     torch = pytest.importorskip("torch")
@@ -32,7 +26,7 @@ def move(request, monkeypatch):
 @pytest.mark.parametrize("labels", [(False, True), (0, 1), (-1.0, 1.0)])
 @pytest.mark.parametrize("digits", [1, None])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_a_sweep_on_the_device_equals_the_hosts(move, labels, digits, weighted):
+def test_areas_on_the_device_equal_the_hosts(move, labels, digits, weighted):
     truth, score = sample(500, digits=digits)
     arrays = [
         np.array(labels)[truth.astype(int)],
@@ -40,28 +34,14 @@ def test_a_sweep_on_the_device_equals_the_hosts(move, labels, digits, weighted):
         np.arange(500) % 4 / 3 if weighted else None,
     ]
     moved = [each if each is None else move(each) for each in arrays]
-    found, known = rs.sweep(*moved[:2], weight=moved[2]), rs.sweep(*arrays[:2], weight=arrays[2])
-    assert rs.auc(*moved[:2], weight=moved[2]) == close(known["auc"])
+    known = rs.sweep(*arrays[:2], weight=arrays[2])
+    assert device.area_of(*moved[:2], None, moved[2], of_scores.auc()) == close(known["auc"])
+    assert rs.auc(*moved[:2], weight=moved[2], positive=labels[0]) == close(1 - known["auc"])
     assert rs.average_precision(*moved[:2], weight=moved[2]) == close(known["ap"])
-    assert found.at(0.1).matrix == close(known.at(0.1).matrix)
-    assert [found[name] for name in ("auc", "ap", "gini")] == close(
-        [known[name] for name in ("auc", "ap", "gini")]
+    assert rs.sweep(*moved[:2], weight=moved[2]).roc().y == close(known.roc().y)
+    assert rs.evaluate(truth=moved[0], score=moved[1], weight=moved[2])["auc"].value == close(
+        known["auc"]
     )
-    assert "on_host" not in vars(found.blocks)
-    assert [found[name] for name in names("scores")] == close(
-        [known[name] for name in names("scores")]
-    )
-    assert found.roc().y == close(known.roc().y)
-
-
-@pytest.mark.parametrize("portable", [False, True])
-def test_a_new_area_is_right_on_ties(move, portable):
-    truth, score = sample(300, digits=1)
-    sweep = rs.sweep(move(truth), move(score))
-    assert sweep[midpoint_precision(portable=portable)] == close(
-        plain_midpoint_precision(truth, score)
-    )
-    assert ("on_host" in vars(sweep.blocks)) != portable
 
 
 @pytest.mark.parametrize("classes", [2, 6])
@@ -101,14 +81,13 @@ def test_bad_input_gets_the_usual_message(move, truth, score, message):
         rs.auc(move(np.array(truth)), move(np.array(score)))
 
 
-def test_bfloat16_with_gradients_stays_on_the_device(monkeypatch):
-    torch = pytest.importorskip("torch")
-    monkeypatch.setattr(device, "on_gpu", torch.is_tensor)
-    sweep = rs.sweep(
-        [0, 1, 0, 1], torch.tensor([1, 4, 8, 8], dtype=torch.bfloat16, requires_grad=True)
+def test_bfloat16_with_gradients_stays_on_the_device(move):
+    if not hasattr(score := move(np.array([1.0, 4, 8, 8])), "bfloat16"):
+        pytest.skip("it is PyTorch's")
+    assert (
+        device.area_of([0, 1, 0, 1], score.bfloat16().requires_grad_(), None, None, of_scores.auc())
+        == 0.625
     )
-    assert isinstance(sweep.blocks, device.OnDevice)
-    assert sweep["auc"] == 0.625
 
 
 def test_truth_and_weights_on_the_host_are_read_as_they_are_there(move):

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from rocsweep.core.blocks import Blocks
 from rocsweep.core.counts import cross, tabulate
 from rocsweep.core.errors import InputError
 from rocsweep.core.types import Array, Label, Numbers
 from rocsweep.metrics import CLASSES, of_scores
-from rocsweep.metrics.reductions import reduce
+from rocsweep.metrics.reductions import Area, reduce
 from rocsweep.prepare import arrays
 from rocsweep.prepare.labels import positive_class, zero_one
 from rocsweep.results.confusion import Confusion
@@ -25,13 +24,14 @@ from rocsweep.stats.class_means import mean_of_classes
 _AUC, _AVERAGE_PRECISION = of_scores.auc(), of_scores.average_precision()
 
 
-def _blocks(
-    truth: object, score: object, positive: Label, weight: object, *, indexed: bool = False
-) -> tuple[Blocks, list[Label]]:
-    if device.on_gpu(score) and (found := device.sweep(truth, score, positive, weight)):
+def _area(truth: object, score: object, positive: Label, weight: object, area: Area) -> Numbers:
+    if (
+        device.on_gpu(score)
+        and (found := device.area_of(truth, score, positive, weight, area)) is not None
+    ):
         return found
-    actual, scores, design, classes = arrays.scored(truth, score, positive, weight)
-    return scores.sweep(actual, design, indexed=indexed), classes
+    actual, scores, design, _ = arrays.scored(truth, score, positive, weight)
+    return reduce(scores.sweep(actual, design), [area])[0].value
 
 
 def auc(truth: object, score: object, *, positive: Label = None, weight: object = None) -> float:
@@ -49,8 +49,8 @@ def auc(truth: object, score: object, *, positive: Label = None, weight: object 
     >>> auc([0, 1, 0, 1], [1, 4, 8, 8])
     0.625
     """
-    (found,) = reduce(_blocks(truth, score, positive, weight)[0], [_AUC])
-    return as_number(max(float(found.value), 0), "auc", _AUC.undefined)
+    found = _area(truth, score, positive, weight, _AUC)
+    return as_number(max(float(found), 0), "auc", _AUC.undefined)
 
 
 def auc_ovr(
@@ -129,8 +129,8 @@ def average_precision(
     >>> average_precision(["ham", "spam", "ham", "spam"], [1, 2, 1, 0], positive="spam")
     0.75
     """
-    (found,) = reduce(_blocks(truth, score, positive, weight)[0], [_AVERAGE_PRECISION])
-    return as_number(found.value, "average_precision", _AVERAGE_PRECISION.undefined)
+    found = _area(truth, score, positive, weight, _AVERAGE_PRECISION)
+    return as_number(found, "average_precision", _AVERAGE_PRECISION.undefined)
 
 
 def sweep(truth: object, score: object, *, positive: Label = None, weight: object = None) -> Sweep:
@@ -148,7 +148,8 @@ def sweep(truth: object, score: object, *, positive: Label = None, weight: objec
     >>> sweep([0, 1, 0, 1], [1, 4, 8, 8]).roc().y.tolist()
     [0.0, 0.5, 1.0, 1.0]
     """
-    blocks, classes = _blocks(truth, score, positive, weight, indexed=weight is not None)
+    actual, scores, design, classes = arrays.scored(truth, score, positive, weight)
+    blocks = scores.sweep(actual, design, indexed=weight is not None)
     blocks.detach()
     return Sweep(blocks, classes, weighted=weight is not None)
 

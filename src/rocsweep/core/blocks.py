@@ -101,9 +101,6 @@ class Blocks(ABC):
         (tp, fp, tp2, fp2), (fn, tn, fn2, tn2) = np.sum(self.map(cells), axis=0)
         return Counts(tp, fp, fn, tn), Counts(tp2, fp2, fn2, tn2)
 
-    def table_at(self, threshold: float) -> Counts:
-        return self.tables_at(threshold)[0]
-
 
 class Part(Protocol):
     """A range of scores that can be laid out as steps once the tallies above it are known."""

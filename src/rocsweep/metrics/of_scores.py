@@ -49,7 +49,7 @@ def auc() -> Area:
         below, above = below - mean * negatives, above - mean * positives
         return Influence(below * per_pair, above * per_pair)
 
-    return Area(outscored, ONE_CLASS, placements, within_classes=True, monotone=True, portable=True)
+    return Area(outscored, ONE_CLASS, placements, within_classes=True, monotone=True, sparse=True)
 
 
 @area("average_precision", aliases=("ap",))
@@ -81,7 +81,7 @@ def average_precision() -> Area:
         return (there - left_out(0)) / 2, there - left_out(heavier / 2)
 
     return Area(
-        precision_there, NO_POSITIVES, influence, optimism=optimism, monotone=True, portable=True
+        precision_there, NO_POSITIVES, influence, optimism=optimism, monotone=True, sparse=True
     )
 
 

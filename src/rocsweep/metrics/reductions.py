@@ -6,7 +6,7 @@ computes it from the same lines.
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -26,22 +26,9 @@ Partial: TypeAlias = tuple[Numbers, ...]
 Condition: TypeAlias = Callable[[Counts, Numbers], Numbers]
 
 
-def _sum(values: Any) -> Numbers:
-    """Along the steps, in any array library: the array API has the function but not the method."""
-    if type(values) is np.ndarray:
-        add = np.add.reduce
-    else:
-        add = type(values).sum if hasattr(values, "sum") else values.__array_namespace__().sum
-    summed: Numbers = add(values, axis=-1)
-    return summed
-
-
 def share_of(part: Numbers, whole: Numbers) -> Array:
-    """`part / whole` held from 0 to 1, in any array library. The whole may be nothing."""
-    share: Any = part / (whole + TINY)
-    clip = type(share).clip if hasattr(share, "clip") else share.__array_namespace__().clip
-    held: Array = clip(share, 0.0, 1.0)
-    return held
+    """`part / whole` held from 0 to 1. The whole may be nothing."""
+    return np.asarray(np.clip(part / (whole + TINY), 0.0, 1.0))
 
 
 class Influence(NamedTuple):
@@ -79,20 +66,20 @@ class Area:
     optimism: Callable[[Steps, Numbers, Numbers], tuple[Array, Array]] | None = None
     within_classes: bool = False  # unchanged by the sizes of the classes
     monotone: bool = False  # the credit never falls as `tp` rises, nor rises as `fp` does
-    # The credit is finite on empty steps, has one denominator for all steps, and is arithmetic that
-    # any array library can do. It then skips steps without positives, and stays on a GPU.
-    portable: bool = False
+    # The credit is finite on empty steps, has one denominator for all steps, and needs no other
+    # step. It then skips those without positives.
+    sparse: bool = False
 
     def partial(self, s: Steps) -> Partial:
         """The credit that the block's positives earn, and the most that they could."""
         credit = self.credit(s)
-        if not self.portable:
-            return _sum(_of_positives(s, credit.value)), _sum(s.pos)
+        if not self.sparse:
+            return _of_positives(s, credit.value).sum(-1), s.pos.sum(-1)
         if not s.pos.ndim:
             each = float(s.pos)
-            return _sum(credit.part) * each, credit.of * (each * s.tp.shape[-1])
+            return np.add.reduce(credit.part, -1) * each, credit.of * (each * s.tp.shape[-1])
         # Summed alike, the two are equal to the last bit when every credit is full.
-        return _sum(s.pos * credit.part), _sum(s.pos * credit.of)
+        return (s.pos * credit.part).sum(-1), (s.pos * credit.of).sum(-1)
 
     def finish(self, partials: Sequence[Partial], totals: Totals) -> SweepValue:
         earned, possible = partials[0]
@@ -210,9 +197,9 @@ def reduce(blocks: Blocks, reductions: Sequence[SweepReduction]) -> list[SweepVa
     """Make all the reductions in one pass over the blocks."""
     if len(reductions) == 1:  # A bare AUC of a few rows would notice the lists below.
         (only,) = reductions
-        rises = isinstance(only, Area) and only.portable
+        rises = isinstance(only, Area) and only.sparse
         return [only.finish(blocks.map(only.partial, rises=rises), blocks.totals)]
-    rises = all(isinstance(each, Area) and each.portable for each in reductions)
+    rises = all(isinstance(each, Area) and each.sparse for each in reductions)
     by_block = blocks.map(lambda s: [each.partial(s) for each in reductions], rises=rises)
     return [
         reduction.finish([partials[at] for partials in by_block], blocks.totals)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -86,8 +86,13 @@ class TypedSheet(Sheet):
     total: tuple[str, str] | None = None  # the column and the word that mark a row of totals
 
     def place(self, row: int) -> str:
-        row += self.before + 1
-        return f"row {row} of the data (line {row + self.lines} of {self.name})"
+        return self._place(row)
+
+    @property
+    def _place(self) -> Callable[[int], str]:
+        """It outlasts the sheet, and so must not hold its text."""
+        name, lines, first = self.name, self.lines, self.before + 1
+        return lambda row: f"row {row + first} of the data (line {row + first + lines} of {name})"
 
     def ending_in(self, last: Sequence[str]) -> Self:
         """Given its last row, which is one of totals if it says so and no other row does."""
@@ -116,13 +121,14 @@ class TypedSheet(Sheet):
             and not all(map(_may_be_empty, sorted(some, key=_is_text)))
             and not self._may_be_header(some)
         ):
-            return SheetRows(some, self.place)
+            return SheetRows(some, self._place)
         marks = self._marks()
         for row in marks["names"].arg_true()[:100] if self._may_be_header(some) else ():
             self._check_order(row)
         kept = (~(marks["empty"] | marks["header"] | marks["total"])).arg_true()
         notes = [RepeatedHeader(self.name)] if marks["header"].any() else []
-        return SheetRows(some[kept], lambda row: self.place(kept[row]), notes)
+        place = self._place
+        return SheetRows(some[kept], lambda row: place(kept[row]), notes)
 
     def _marks(self) -> pl.DataFrame:
         """Whether each row is empty, the header, the totals, or made of the header's names."""

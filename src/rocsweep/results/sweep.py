@@ -81,7 +81,7 @@ class Sweep:
         """
         if not isinstance(threshold, Real):
             raise InputError(f"The threshold is {threshold!r}. Give a number.")
-        table = self.blocks.table_at(-threshold if self.lower else threshold)
+        table, _ = self.blocks.tables_at(-threshold if self.lower else threshold)
         return Confusion.of(table if self.weighted else Counts(*map(int, table)), self.classes)
 
     def roc(self) -> Curve:

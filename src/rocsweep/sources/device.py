@@ -1,27 +1,23 @@
-"""Sweeps arrays on the GPU that holds them, through the array API standard.
+"""Areas and tallies of PyTorch and CuPy arrays, on the GPU that holds them.
 
 A function here returns None when the input is anything but plainly valid. The caller then takes
 the path on the host, which has all the checks and their messages.
 """
 
-from collections.abc import Callable
-from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+import math
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from rocsweep.core.blocks import Blocks, Sorted, Steps, Totals
-from rocsweep.core.counts import Counts
-from rocsweep.core.design import SamplingDesign
-from rocsweep.core.scores import Scores
+from rocsweep.core.blocks import Steps, Totals
 from rocsweep.core.types import Array, Label
-from rocsweep.metrics.reductions import Area, reduce
+from rocsweep.metrics.reductions import Area
 from rocsweep.readers.columns import to_numpy
 
-Out = TypeVar("Out")
 # An array on a device, and the module of functions for it. Their libraries share no types.
 Tensor: TypeAlias = Any
 Namespace: TypeAlias = Any
+_MOST_CLASSES = 4096  # whose pairs are tallied in one table
 
 
 def on_gpu(values: Tensor) -> bool:
@@ -76,10 +72,9 @@ def _vectors(
 
 
 class _Side(NamedTuple):
-    """One class's scores in rising order, with their weights and the running sum of those."""
+    """One class's scores in rising order, with the running sum of their weights."""
 
     scores: Tensor
-    weight: Tensor = None
     below: Tensor = None
 
     @classmethod
@@ -88,99 +83,62 @@ class _Side(NamedTuple):
             return cls(xp.sort(scores[rows], stable=False))
         rows = rows & (weight > 0)
         order = xp.argsort(own := scores[rows], stable=False)
-        weight = xp.take(weight[rows], order)
-        return cls(xp.take(own, order), weight, xp.cumulative_sum(weight, include_initial=True))
+        return cls(own[order], xp.cumulative_sum(weight[rows][order], include_initial=True))
 
     @property
     def total(self) -> float:
         return float(self.scores.shape[0] if self.below is None else self.below[-1])
 
-    def above(self, xp: Namespace, scores: Tensor, side: str) -> Tensor:
-        """The tally at or above each score ("left"), or strictly above it ("right")."""
-        at = xp.searchsorted(self.scores, scores, side=side)
-        return self.total - (
-            xp.astype(at, xp.float64) if self.below is None else xp.take(self.below, at)
-        )
+    def from_on(self, xp: Namespace, at: Tensor) -> Tensor:
+        """The tally from each of these positions up."""
+        return self.total - (xp.astype(at, xp.float64) if self.below is None else self.below[at])
 
 
-class OnDevice(Blocks):
-    """Areas and tables are computed on the device. Everything else uses a copy on the host."""
-
-    def __init__(self, xp: Namespace, positives: _Side, negatives: _Side) -> None:
-        self.xp, self.sides = xp, (positives, negatives)
-        cases = positives.scores.shape[0] + negatives.scores.shape[0]
-        self.totals = Totals(*np.array([positives.total, negatives.total, cases], np.float64))
-
-    def map(self, read: Callable[[Steps], Out], *, rises: bool = False) -> list[Out]:
-        if not rises:
-            return self.on_host.map(read)
-        # A step for each distinct score that a positive has, highest first.
-        xp, own = self.xp, self.sides[0].scores
-        last = xp.concat([own[1:] != own[:-1], xp.ones_like(own[:1], dtype=xp.bool)])
-        scores = xp.flip(own[last])
-        tp, fp = (side.above(xp, scores, "left") for side in self.sides)
-        pos = tp - xp.concat([xp.zeros_like(tp[:1]), tp[:-1]])
-        neg = fp - self.sides[1].above(xp, scores, "right")
-        steps = Steps(pos, neg, tp, fp, Totals(*map(float, self.totals)), lambda: scores)
-        return [_floats(read(steps))]
-
-    def table_at(self, threshold: float) -> Counts:
-        xp, cells = self.xp, []
-        for side in self.sides:
-            scores = side.scores
-            if not xp.isdtype(scores.dtype, "real floating"):
-                return self.on_host.table_at(threshold)
-            flagged = int(xp.count_nonzero(scores >= threshold))
-            cleared = scores.shape[0] - flagged
-            cells.append(
-                float(flagged) if side.below is None else side.total - float(side.below[cleared])
-            )
-        return self.totals.table(*cells)
-
-    @cached_property
-    def on_host(self) -> Sorted:
-        scores = [to_numpy(side.scores) for side in self.sides]
-        weights = [to_numpy(side.weight) for side in self.sides if side.weight is not None]
-        truth = np.repeat([True, False], [len(each) for each in scores])
-        design = SamplingDesign(np.concatenate(weights) if weights else None)
-        return Scores(np.concatenate(scores)).sweep(truth, design, indexed=bool(weights))
-
-
-def _floats(found: Any) -> Any:
-    return (
-        type(found)(map(_floats, found))
-        if isinstance(found, tuple | list)
-        else np.float64(float(found))
+def _area(xp: Namespace, positives: _Side, negatives: _Side, area: Area) -> float:
+    """From a step for each distinct score that a positive has, lowest first."""
+    own = positives.scores
+    first = xp.concat([xp.ones_like(own[:1], dtype=xp.bool), own[1:] != own[:-1]])
+    (starts,) = xp.nonzero(first)
+    scores, totals = own[starts], Totals(positives.total, negatives.total, math.nan)
+    tp = positives.from_on(xp, starts)
+    fp, above = (
+        negatives.from_on(xp, xp.searchsorted(negatives.scores, scores, side=x))
+        for x in ("left", "right")
     )
+    pos = tp - xp.concat([tp[1:], xp.zeros_like(tp[:1])])
+    earned, possible = area.partial(Steps(pos, fp - above, tp, fp, totals, lambda: scores))
+    return float(area.finish([(float(earned), float(possible))], totals).value)
 
 
-def sweep(
-    truth: Tensor, score: Tensor, positive: Label, weight: Tensor
-) -> tuple[Blocks, list[Label]] | None:
-    """The sweep, and the names of the negative and the positive class."""
+def area_of(
+    truth: Tensor, score: Tensor, positive: Label, weight: Tensor, area: Area
+) -> float | None:
     if isinstance(positive, str) or (vectors := _vectors(score, truth, weight)) is None:
         return None
     xp, scores, labels, weights = vectors
-    scores = _widened(xp, scores)
-    name = 1 if positive is None else positive
-    classes: list[Label]
-    if labels.dtype == xp.bool:
-        actual, classes = labels if name else ~labels, [not name, bool(name)]
-    else:
-        low, high = float(xp.min(labels)), float(xp.max(labels))
-        if not (low < high and name in (low, high) and low.is_integer() and high.is_integer()):
-            return None
-        if not bool(xp.all((labels == int(low)) | (labels == int(high)))):
-            return None
-        actual, classes = labels == int(name), [int(low + high - name), int(name)]
-    if (
-        (positive is None and classes[0] not in (0, -1))
-        or name != classes[1]
-        or bool(xp.any(xp.isnan(scores)))
-    ):
+    if (actual := _positives(xp, labels, positive)) is None:
         return None
+    scores = _widened(xp, scores)
     sides = [_Side.of(xp, rows, scores, weights) for rows in (actual, ~actual)]
-    return (OnDevice(xp, *sides), classes) if all(side.total for side in sides) else None
+    if bool(xp.any(xp.isnan(scores))) or not all(side.total for side in sides):
+        return None
+    return _area(xp, sides[0], sides[1], area)
+
+
+def _positives(xp: Namespace, labels: Tensor, positive: Label) -> Tensor:
+    """Whether each row is, if the labels are booleans or two whole numbers."""
+    name = 1 if positive is None else positive
+    if labels.dtype == xp.bool:
+        return None if name not in (0, 1) else labels if name else ~labels
+    low, high = float(xp.min(labels)), float(xp.max(labels))
+    plain = low.is_integer() and high.is_integer() and name in (low, high)
+    if not plain or (positive is None and (low, high) not in ((0, 1), (-1, 1))):
+        return None
+    own, other = (int(high), int(low)) if name == high else (int(low), int(high))
+    actual = labels == own
+    nothing_between = high - low == 1 and xp.isdtype(labels.dtype, "integral")
+    two = nothing_between or bool(xp.all(actual | (labels == other)))
+    return actual if two else None
 
 
 def cells(truth: Tensor, predicted: Tensor, weight: Tensor) -> tuple[Array, Array, Array] | None:
@@ -189,21 +147,18 @@ def cells(truth: Tensor, predicted: Tensor, weight: Tensor) -> tuple[Array, Arra
         return None
     xp, said, actual, weights = vectors
     both = (actual, said)
-    whole = [xp.astype(each, xp.int64) for each in both]
-    if not all(bool(xp.all(xp.astype(a, b.dtype) == b)) for a, b in zip(whole, both, strict=True)):
+    ends = [float(end(_widened(xp, each))) for each in both for end in (xp.min, xp.max)]
+    low, width = min(ends), max(ends) - min(ends) + 1
+    if not (all(map(float.is_integer, ends)) and width <= _MOST_CLASSES and abs(low) < 2**31):
         return None
-    low = min(int(xp.min(each)) for each in whole)
-    if (width := max(int(xp.max(each)) for each in whole) - low + 1) > 2**31:
+    true, said = whole = [xp.astype(each, xp.int64, copy=False) for each in both]
+    if any(a is not b and bool(xp.any(a != b)) for a, b in zip(whole, both, strict=True)):
         return None
-    pairs = (whole[0] - low) * width + (whole[1] - low)
-    found, counts = xp.unique_counts(pairs)
-    if weights is not None:
-        running = xp.cumulative_sum(xp.take(weights, xp.argsort(pairs)), include_initial=True)
-        ends = xp.take(running, xp.cumulative_sum(counts, include_initial=True))
-        counts = ends[1:] - ends[:-1]
+    counts = to_numpy(xp.bincount(true * int(width) + said - int(low * (width + 1)), weights))
+    found = counts.nonzero()[0]
     kind = np.bool_ if actual.dtype == xp.bool and low >= 0 and low + width <= 2 else np.int64
-    true, said = np.array(np.divmod(to_numpy(found), width)) + low
-    return true.astype(kind), said.astype(kind), to_numpy(counts)
+    true, said = np.array(np.divmod(found, int(width))) + int(low)
+    return true.astype(kind), said.astype(kind), counts[found]
 
 
 def each_class(
@@ -228,9 +183,12 @@ def each_class(
     ):
         return None
     if weight is not None:
-        swept = [sweep(labels == k, scores[:, k], None, weight) for k in range(size)]
-        found = [(reduce(b, [area])[0].value, b.totals.positives) for b, _ in filter(None, swept)]
-        return tuple(np.array(found).T) if len(found) == size else None
+        found = [area_of(labels == k, scores[:, k], None, weight, area) for k in range(size)]
+        return (
+            None
+            if None in found
+            else (np.array(found), np.bincount(to_numpy(labels), to_numpy(weight).ravel()))
+        )
     numbers = xp.cumulative_sum(xp.ones_like(labels)) - 1
     own = xp.take(xp.reshape(scores, (-1,)), numbers * size + labels)
     order = xp.argsort(own)

@@ -9,7 +9,17 @@ from importlib import import_module
 
 from benchmarks import harness
 
-SUITES = ("binary", "inference", "files", "ranking", "classes", "decisions", "scale", "corners")
+SUITES = (
+    "binary",
+    "evaluation",
+    "inference",
+    "files",
+    "ranking",
+    "classes",
+    "decisions",
+    "scale",
+    "corners",
+)
 
 warnings.filterwarnings("ignore", module="sklearn")  # Tiny slices leave some rates undefined.
 for argument in sys.argv[1:] or SUITES:

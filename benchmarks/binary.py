@@ -9,6 +9,7 @@ import polars as pl
 import polars_ds
 import rapidstats.metrics as rapidstats
 import scors
+from catboost.utils import eval_metric
 from sklearn import metrics as sk
 
 import rocsweep as rs
@@ -16,6 +17,7 @@ from benchmarks.harness import COMMAND, process, race, row, sample, script, shor
 
 EXAMPLE = Path(__file__).parent.parent / "examples/breast_cancer.csv"
 PANDAS = """import sys, pandas as pd
+from catboost.utils import eval_metric
 from sklearn.metrics import roc_auc_score
 data = pd.read_csv(sys.argv[1])
 print(roc_auc_score(data[sys.argv[2]] == sys.argv[3], data[sys.argv[4]]))"""
@@ -83,9 +85,10 @@ def run():
     peers = {
         "scors": lambda: scors.roc_auc(truth, p, weights=weight),
         "rapidstats": lambda: rapidstats.roc_auc(truth, p, weight),
+        "CatBoost": lambda: eval_metric(truth, p, "AUC", weight=weight),
         "scikit-learn": lambda: sk.roc_auc_score(truth, p, sample_weight=weight),
     }
-    race("Weighted AUC, 10M", lambda: rs.auc(truth, p, weight=weight), peers, 3)
+    race("Weighted AUC, 10M", lambda: rs.auc(truth, p, weight=weight), peers, 4, 1e-6)
 
     def curve():
         found = rs.sweep(truth, p).roc()

@@ -11,7 +11,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import rocsweep as rs
-from benchmarks.binary import auc_peers, small_file
+from benchmarks.binary import small_file
 from benchmarks.harness import race, sample, short
 
 
@@ -68,8 +68,6 @@ def scan():
 
 def run():
     truth, p, _ = sample(10**7)
-    work = "Default `evaluate` with intervals, 10M, beside a bare AUC"
-    race(work, lambda: rs.evaluate(truth=truth, score=p)["auc"].value, auc_peers(truth, p), 1, 1e-6)
     bootstrap(10**4)
     bootstrap(10**5)
     y, a, logits = sample(10**6)

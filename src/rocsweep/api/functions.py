@@ -8,6 +8,7 @@ import numpy as np
 
 from rocsweep.core.counts import cross, tabulate
 from rocsweep.core.errors import InputError
+from rocsweep.core.rises import Rises
 from rocsweep.core.types import Array, Label, Numbers
 from rocsweep.metrics import CLASSES, of_scores
 from rocsweep.metrics.reductions import Area, reduce
@@ -31,7 +32,11 @@ def _area(truth: object, score: object, positive: Label, weight: object, area: A
     ):
         return found
     actual, scores, design, _ = arrays.scored(truth, score, positive, weight)
-    return reduce(scores.sweep(actual, design), [area])[0].value
+    weighted = design.mass is not None
+    blocks = (
+        Rises(scores.ordering, actual, design.mass).blocks if weighted else scores.sweep(actual)
+    )
+    return reduce(blocks, [area])[0].value
 
 
 def auc(truth: object, score: object, *, positive: Label = None, weight: object = None) -> float:

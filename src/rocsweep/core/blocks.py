@@ -23,6 +23,15 @@ def column(values: Values) -> Values:
     return cast(Values, np.asarray(values)[..., None]) if batch else values
 
 
+def skipped_between(ends: Array, sizes: Array | int, rows: int) -> Array:
+    """The rows before each of some steps, and after the last, given where each of those ends."""
+    found = scratch((len(ends) + 1,))
+    found[:-1], found[-1] = ends, rows
+    found[1:] -= ends
+    found[:-1] -= sizes
+    return found
+
+
 def flags(scores: Array, threshold: float) -> Array:
     """`scores >= threshold` as NumPy has it, but without rounding large integers."""
     whole = isinstance(threshold, int | np.integer)
@@ -62,6 +71,8 @@ class Steps(NamedTuple):
     totals: Totals
     scores: Callable[[], Array]
     squares: tuple[Array, Array] | None = None  # like `pos` and `neg`, of squared weights
+    # If steps were left out, before each one and after the last: the negatives there, and `tp`.
+    skipped: Callable[[], tuple[Array, Array]] | None = None
 
     @property
     def counts(self) -> Counts:
@@ -84,7 +95,7 @@ class Blocks(ABC):
     def map(self, read: Callable[[Steps], Out], *, rises: bool = False) -> list[Out]:
         """`read` of every block, highest scores first.
 
-        With `rises`, steps that hold no positive may be left out.
+        With `rises`, steps that hold no positive may be left out, or merged with their like.
         """
 
     def detach(self) -> None:  # noqa: B027

@@ -7,12 +7,13 @@ frees the top bit of the exponent.
 """
 
 import math
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from rocsweep.core import threads
-from rocsweep.core.blocks import Sorted, Steps, Totals
+from rocsweep.core.blocks import Sorted, Steps, Totals, skipped_between
 from rocsweep.core.ordering import Ordering
 from rocsweep.core.scratch import scratch
 from rocsweep.core.types import Array, Numbers
@@ -138,6 +139,7 @@ class _Keys:
         pos: Array
         neg: Array
         starts: Array | slice  # where each step's keys start, highest step first
+        skipped = None
         if keys.item(0) ^ keys.item(-1) <= 1:  # The whole block is one tie.
             starts = slice(1)
             pos, neg = np.full(1, float(self.positives)), np.full(1, float(self.negatives))
@@ -152,6 +154,7 @@ class _Keys:
         elif rises:  # A step for each positive.
             starts = labels.nonzero()[0][::-1]
             pos, neg, ramp = _EACH, _NONE, _ramp(len(starts))
+            skipped = partial(_skipped, starts, len(keys), tp)
             alarms = scratch(starts.shape)
             alarms[:] = starts
             np.subtract(fp + len(keys), alarms, alarms)
@@ -168,7 +171,21 @@ class _Keys:
             np.subtract(_ramp(len(keys)), hits, alarms)
             hits += tp
             alarms += fp
-        return Steps(pos, neg, hits, alarms, totals, lambda: _unpack(keys, self.exponent)[starts])
+        return Steps(
+            pos,
+            neg,
+            hits,
+            alarms,
+            totals,
+            lambda: _unpack(keys, self.exponent)[starts],
+            None,
+            skipped,
+        )
+
+
+def _skipped(starts: Array, rows: int, tp: Numbers) -> tuple[Array, Array]:
+    negatives = skipped_between(np.subtract(rows, starts, scratch(starts.shape)), 1, rows)
+    return negatives, _ramp(len(negatives)) + (tp - 1)
 
 
 def _labels(keys: Array) -> Array:

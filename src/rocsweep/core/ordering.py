@@ -68,7 +68,7 @@ def rows_by_group(codes: Array, groups: int) -> tuple[Array, Array]:
     return keys, starts
 
 
-class _Range:
+class Range:
     """One block: its rows' numbers from the highest score down, and each one's step."""
 
     def __init__(self, keys: Array, low_bits: int, scores: Array) -> None:
@@ -83,8 +83,16 @@ class _Range:
         self.rows, self._all_scores = keys, scores
         if np.count_nonzero(same):
             self._settle(same.reshape(-1))
-        self.step = (~same).cumsum(-1) - 1 if np.count_nonzero(same) else None
-        self.size = keys.shape[-1] if self.step is None else int(self.step[..., -1].max()) + 1
+        self.same = same if np.count_nonzero(same) else None
+
+    @cached_property
+    def step(self) -> Array | None:
+        """None if each row has its own."""
+        return None if self.same is None else (~self.same).cumsum(-1) - 1
+
+    @cached_property
+    def size(self) -> int:
+        return int(self.rows.shape[-1] if self.step is None else self.step[..., -1].max() + 1)
 
     def _settle(self, same: Array) -> None:
         """Order the neighbours that share leading bits, and keep `same` only for true ties."""
@@ -108,6 +116,9 @@ class _Range:
         distinct = np.zeros((*scores.shape[:-1], self.size), scores.dtype)
         distinct.reshape(-1)[_flat(self.step, self.size)] = scores
         return distinct
+
+    def scores_before(self, places: Array) -> Array:
+        return np.asarray(self._all_scores.take(self.rows[places - 1]))
 
     def total(self, amounts: Array) -> Array:
         """Add up an amount for each row, in this order, by step."""
@@ -134,7 +145,7 @@ class Ordering:
         if keys.ndim == 1:
             edges.update(keys.searchsorted(keys[:: threads.BLOCK] & ~low_bits).tolist())
         parts = [keys[..., start:stop] for start, stop in pairwise(sorted(edges))]
-        self.ranges = threads.each(lambda part: _Range(part, low_bits, scores), parts)
+        self.ranges = threads.each(lambda part: Range(part, low_bits, scores), parts)
         self.order = keys
 
     def sweep(
@@ -146,7 +157,7 @@ class Ordering:
     ) -> Sorted:
         """Tally each step. `mass` is what a row adds to it, and `square` its squared weight."""
 
-        def tallied(part: _Range) -> Tallied:
+        def tallied(part: Range) -> Tallied:
             positive = pick(truth, part.rows)
 
             def by_class(values: Array | None) -> tuple[Array, Array]:
@@ -166,11 +177,11 @@ class Ordering:
         steps.reshape(-1)[_flat(part.rows, self.shape[-1])] = ranks
         return steps
 
-    def to_rows(self, truth: Array, blocks: Sequence[tuple[Array, Array]]) -> Array:
+    def to_rows(self, truth: Array, blocks: Sequence[Sequence[Array]]) -> Array:
         """Give each row its step's value: the first of the pair if it is positive."""
         values = np.empty(self.shape)
 
-        def spread(at: tuple[_Range, tuple[Array, Array]]) -> None:
+        def spread(at: tuple[Range, Sequence[Array]]) -> None:
             part, pair = at
             pos, neg = (side if part.step is None else pick(side, part.step) for side in pair)
             rows = _flat(part.rows, self.shape[-1])

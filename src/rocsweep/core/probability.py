@@ -18,9 +18,12 @@ def within_unit(low: float, high: float) -> bool:
 def sum_to_one(scores: Array) -> bool:
     """Whether each row is of probabilities that sum to 1, give or take rounding to two decimals."""
     slack = min(0.005 * scores.shape[-1], 0.1) + 1e-6
-    return bool(
-        within_unit(scores.min(), scores.max()) and np.abs(scores.sum(-1) - 1).max() <= slack
-    )
+
+    def extremes(rows: Array) -> list[float]:
+        return [-rows.min(), rows.max(), np.abs(np.einsum("...k->...", rows) - 1).max()]
+
+    lowest, high, off = np.max(threads.in_rows(extremes, scores), axis=0)
+    return bool(within_unit(-lowest, high) and off <= slack)
 
 
 @np.errstate(over="ignore")

@@ -101,6 +101,15 @@ def in_blocks(work: Callable[[slice], Out], length: int) -> list[Out]:
     return each(work, [slice(at, min(at + size, length)) for at in range(0, length, size)])
 
 
+def in_rows(work: Callable[[Array], Out], matrix: Array) -> list[Out]:
+    """Run `work` on each few rows of a matrix, along the axis before its last."""
+    height = max(2 * BLOCK // max(matrix.shape[-1], 1), 1)
+    return each(
+        lambda at: work(matrix[..., at : at + height, :]),
+        range(0, max(matrix.shape[-2], 1), height),
+    )
+
+
 def sort_in_place(keys: Array, alike: str | None = None) -> None:
     """Sort along the last axis. A long array is cut at its quantiles, a part for each thread.
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rocsweep.core.blocks import Steps
+from rocsweep.core.blocks import Steps, Totals
 from rocsweep.core.counts import Counts
 from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics.catalogue import Declarer, Section
@@ -42,14 +42,25 @@ def auc() -> Area:
         negatives = s.totals.negatives
         return Ratio(negatives + 0.5 * s.neg - s.fp, of=negatives, undefined=ONE_CLASS)
 
+    def between(above: Array, totals: Totals, mean: Numbers) -> Array:
+        positives, negatives, _ = totals
+        return np.asarray(above * (1 / (positives * negatives)) - mean / negatives)
+
     def placements(s: Steps, mean: Numbers) -> Influence:
         """DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44:837."""
         positives, negatives, _ = s.totals
-        below, above, per_pair = outscored(s).part, s.tp - 0.5 * s.pos, 1 / (positives * negatives)
-        below, above = below - mean * negatives, above - mean * positives
-        return Influence(below * per_pair, above * per_pair)
+        below = outscored(s).part * (1 / (positives * negatives)) - mean / positives
+        return Influence(below, between(s.tp - 0.5 * s.pos, s.totals, mean))
 
-    return Area(outscored, ONE_CLASS, placements, within_classes=True, monotone=True, sparse=True)
+    return Area(
+        outscored,
+        ONE_CLASS,
+        placements,
+        within_classes=True,
+        monotone=True,
+        sparse=True,
+        between=between,
+    )
 
 
 @area("average_precision", aliases=("ap",))
@@ -64,9 +75,10 @@ def average_precision() -> Area:
 
     def influence(s: Steps, mean: Numbers) -> Influence:
         # A row earns its own credit, and moves the precision of every positive at or below it.
-        there, positives = precision_there(s).part, s.totals.positives
-        pull = s.pos / (s.tp + s.fp + TINY) / positives
-        return Influence((there - mean) / positives, 0.0, (pull * (1 - there), -pull * there))
+        positives, per_row = s.totals.positives, 1 / (s.tp + s.fp + TINY)
+        there, pull = s.tp * per_row, per_row * (s.pos / positives)
+        loss = pull * there
+        return Influence((there - mean) * (1 / positives), 0.0, (pull - loss, -loss))
 
     def optimism(s: Steps, mean: Numbers, heavier: Numbers) -> tuple[Array, Array]:
         # Each positive counts towards its own precision; leaving it out overshoots a little. And
@@ -81,7 +93,13 @@ def average_precision() -> Area:
         return (there - left_out(0)) / 2, there - left_out(heavier / 2)
 
     return Area(
-        precision_there, NO_POSITIVES, influence, optimism=optimism, monotone=True, sparse=True
+        precision_there,
+        NO_POSITIVES,
+        influence,
+        optimism=optimism,
+        monotone=True,
+        sparse=True,
+        between=lambda *_: 0.0,
     )
 
 
@@ -116,7 +134,9 @@ def partial_auc(limit: float = 0.1) -> Area:
         return Influence(credit.value / s.totals.positives, loss * share / 2, (None, -loss))
 
     scale = 1 / (2 - limit)  # McClish (1989), Medical Decision Making 9:190
-    return replace(auc(), credit=outscored, influence=influence, scale=scale, shift=1 - scale)
+    return replace(
+        auc(), credit=outscored, influence=influence, between=None, scale=scale, shift=1 - scale
+    )
 
 
 @point("ks")

@@ -69,6 +69,9 @@ class Area:
     # The credit is finite on empty steps, has one denominator for all steps, and needs no other
     # step. It then skips those without positives.
     sparse: bool = False
+    # Its error may skip them too, given the influence of a negative with so many positives above
+    # it, apart from what goes `upwards`. This also takes the totals and the mean credit.
+    between: Callable[[Array, Totals, Numbers], Numbers] | None = None
 
     def partial(self, s: Steps) -> Partial:
         """The credit that the block's positives earn, and the most that they could."""

@@ -42,7 +42,7 @@ def as_matrix(group: ColumnGroup[Column]) -> tuple[Array, Array | None]:
     if (
         matrix is not None
         and matrix.dtype in (np.float32, np.float64)
-        and not np.isnan(matrix.min())
+        and not np.isnan(extent(matrix.ravel("K"))[0])
     ):
         return matrix, None
     scores, gaps = zip(

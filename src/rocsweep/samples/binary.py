@@ -11,22 +11,32 @@ from rocsweep.core.counts import Counts, cells, tabulate, tally
 from rocsweep.core.design import SamplingDesign
 from rocsweep.core.errors import InputError, listing
 from rocsweep.core.lazy import cached_property
-from rocsweep.core.ordering import pick
+from rocsweep.core.ordering import Ordering, pick
 from rocsweep.core.parts import Parts
 from rocsweep.core.probability import sigmoid
 from rocsweep.core.ranges import StoredSweep, SweptRows
+from rocsweep.core.rises import Rises
 from rocsweep.core.scores import Scores
 from rocsweep.core.stored import Stored
 from rocsweep.core.types import Array
 from rocsweep.metrics import Metric
 from rocsweep.metrics.averages import Average, Forecasts, mean
-from rocsweep.metrics.kinds import CountMetric, FittedMetric, MeanMetric, Need, Rows, SweepMetric
+from rocsweep.metrics.kinds import (
+    AreaMetric,
+    CountMetric,
+    FittedMetric,
+    MeanMetric,
+    Need,
+    Rows,
+    SweepMetric,
+)
 from rocsweep.samples.dataset import Grouping
 from rocsweep.samples.merging import FINE, merged_steps
 from rocsweep.samples.sample import Answers, Cuts, Detail, RowColumns, RowSample, lacks_columns
 from rocsweep.samples.two_classes import TwoClassSample
 from rocsweep.stats.means import mean_error
 from rocsweep.stats.statistic import RowInfluence, SamplingError, Statistic, Undefined
+from rocsweep.stats.step_influence import ByStep
 from rocsweep.stats.tables import Tables
 
 
@@ -244,13 +254,22 @@ class BinarySample(TwoClassSample, RowSample):
             return super()._of_sweep(metrics, detail)
         if self.stored is not None:
             return self._of_stored_sweep(metrics)
-
-        def to_rows(by_step: Sequence[tuple[Array, Array]]) -> RowInfluence:
-            rows = self._restated(self.scores.ordering.to_rows(self.rows.truth, by_step))
-            return lambda _: rows
-
+        truth = self.rows.truth
+        plain = truth.ndim == 1 and self.weighed.mass is None
         # These blocks know each row's step. They are large, so they are not kept.
-        blocks = self.scores.sweep(self.rows.truth, self.weighed, indexed=True)
+        rises = None
+        if plain and all(isinstance(x, AreaMetric) and x.formula().between for x in metrics):
+            rises = Rises(Ordering(self.scores.values), truth)
+
+        def to_rows(each: Sequence[ByStep]) -> list[RowInfluence]:
+            found = (
+                rises.to_rows(each)
+                if rises
+                else [self.scores.ordering.to_rows(truth, x) for x in each]
+            )
+            return [_known(self._restated(rows)) for rows in found]
+
+        blocks = rises.blocks if rises else self.scores.sweep(truth, self.weighed, indexed=True)
         return self._reduced(blocks, metrics, detail, to_rows)
 
     def _of_stored_sweep(self, metrics: Sequence[SweepMetric]) -> list[Statistic]:
@@ -261,14 +280,16 @@ class BinarySample(TwoClassSample, RowSample):
             return exact
         steps = merged_steps(blocks, metrics, max(FINE // self.fellows, 128), self.threshold)
 
-        def to_rows(by_step: Sequence[tuple[Array, Array]]) -> RowInfluence:
+        def looked_up(by_step: ByStep) -> RowInfluence:
             ((positive, negative),) = by_step
             table = np.stack([negative, positive])
             return lambda x: x._restated(
                 table[x.strata.view(np.uint8), steps.holding(x.scores.values)]
             )
 
-        merged = self._reduced(steps.blocks(), metrics, Detail.INFLUENCE, to_rows)
+        merged = self._reduced(
+            steps.blocks(), metrics, Detail.INFLUENCE, lambda x: list(map(looked_up, x))
+        )
         return [
             own.with_error(replace, influence=near.error and near.error.influence)
             for own, near in zip(exact, merged, strict=True)
@@ -309,6 +330,11 @@ class BinarySample(TwoClassSample, RowSample):
         assert own is not None
         restated = replace(error, influence=lambda x: x._restated(own(x._as_weighed())))
         return replace(statistic, error=restated)
+
+
+def _known(rows: Array) -> RowInfluence:
+    """Of a sample that is its own only part."""
+    return lambda _: rows
 
 
 def _forecasts(sample: BinarySample) -> Forecasts:

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from rocsweep.core import threads
 from rocsweep.core.blocks import column
 from rocsweep.core.counts import Cells, Counts, cross, one_against_rest, tally
 from rocsweep.core.design import SamplingDesign
@@ -44,7 +45,7 @@ class ClassSample(OneVsRest):
         if self.rows.predicted is not None:
             return self.rows.predicted
         assert self.rows.scores is not None
-        return np.asarray(self.rows.scores.argmax(-1))
+        return np.concatenate(threads.in_rows(lambda rows: rows.argmax(-1), self.rows.scores), -1)
 
     @cached_property
     def _numbers(self) -> Array | None:
@@ -86,13 +87,14 @@ class ClassSample(OneVsRest):
             return "the classes are text, so list them in order in `classes`"
         return super().obstacle(metric, name)
 
-    def indicators(self, codes: Array, k: int | slice) -> Array:
-        found: Array = (
-            np.equal.outer(codes, np.arange(len(self.classes))[k])
-            if isinstance(k, slice)
-            else codes == k
+    def indicators(self, codes: Array, classes: slice) -> Array:
+        own = np.arange(len(self.classes))[classes]
+        return np.asarray(
+            np.equal.outer(own.astype(np.result_type(codes, np.min_scalar_type(own[-1]))), codes)
         )
-        return found
+
+    def of_own_classes(self, values: Array) -> Array:
+        return pick(values, self.rows.truth)
 
     def confusion(self) -> Cells:
         return self._cells
@@ -187,7 +189,8 @@ class ClassSample(OneVsRest):
                 replace, influence=lambda x: each_row(x) - pick(means, x.strata)
             )
 
-        found = self._mean(metric, self._for_each_class(one), pairs.sum(-1), by_size=False)
+        (classes,) = self._each_class(lambda ks: ([one(k)] for k in ks), [pairs.sum(-1)])
+        found = self._mean(metric, classes, by_size=False)
         if found.error is None or (within := found.error.influence) is None:
             return found
         # A row also adds to its class's size, and so may add to the weight of its pairs.

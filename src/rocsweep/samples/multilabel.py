@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from rocsweep.core import threads
 from rocsweep.core.blocks import flags
 from rocsweep.core.counts import Counts, tabulate
 from rocsweep.core.errors import InputError, listing
@@ -117,8 +118,12 @@ class LabelSample(OneVsRest):
             describe,
         )
 
-    def indicators(self, codes: Array, k: int | slice) -> Array:
-        return np.ascontiguousarray(codes[..., k])
+    def indicators(self, codes: Array, classes: slice) -> Array:
+        return by_class(codes[..., classes])
+
+    def of_own_classes(self, values: Array) -> Array:
+        truth, known = self.rows.truth, self.rows.known
+        return _summed(truth if known is None else truth & known, values)
 
     @cached_property
     def tables(self) -> Tables:
@@ -140,13 +145,23 @@ class LabelSample(OneVsRest):
         return Tables(counts, counts if self.design.square is None else count(self.design.square))
 
     def _error_of_cells(self, slopes: Counts) -> tuple[Numbers, RowInfluence]:
-        tp, fp, fn, tn = np.array(slopes)[..., None, :]
+        tp, fp, fn, tn = map(np.asarray, slopes)
 
         def each_row(part: LabelSample) -> Array:
             truth, said, known = part.rows.truth, part.predicted, part.rows.known
             assert said is not None
-            each = np.where(truth, np.where(said, tp, fn), np.where(said, fp, tn))
-            return np.asarray(each.sum(-1, where=True if known is None else known))
+            truth, said = (truth, said) if known is None else (truth & known, said & known)
+            cleared = tn.sum(-1, keepdims=True) if known is None else _summed(known, tn)
+            changes = _summed(truth, fn - tn) + _summed(said, fp - tn)
+            return np.asarray(cleared + changes + _summed(truth & said, tp - fn - fp + tn))
 
         influence = mean(self.parts, each_row).deviation
         return self._variance(influence), influence
+
+
+def _summed(marked: Array, values: Array) -> Array:
+    """For each row, the sum of the values of the labels that it has marked."""
+    sums = threads.in_rows(
+        lambda rows: np.einsum("...ik,...k->...i", rows.astype(float), values), marked
+    )
+    return np.concatenate(sums, -1)

@@ -1,13 +1,14 @@
 """Per-class values and their averages, from one two-class problem for each class."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
 from rocsweep.core import threads
+from rocsweep.core.blocks import column
 from rocsweep.core.counts import Counts
 from rocsweep.core.design import SamplingDesign
 from rocsweep.core.errors import listing
@@ -32,6 +33,7 @@ from rocsweep.metrics.kinds import (
 )
 from rocsweep.metrics.ratio import Pooled, Proportion, Ratio
 from rocsweep.samples.binary import BinaryColumns, BinarySample
+from rocsweep.samples.class_statistics import ClassStatistics
 from rocsweep.samples.sample import (
     PLAIN_NUMBERS,
     Detail,
@@ -42,7 +44,7 @@ from rocsweep.samples.sample import (
     lacks_scores,
 )
 from rocsweep.stats import pooled as pooling
-from rocsweep.stats.class_means import hidden_variance, mean_of_classes, side_by_side, size_of_mean
+from rocsweep.stats.class_means import hidden_variance, mean_of_classes, size_of_mean
 from rocsweep.stats.delta_method import table_error
 from rocsweep.stats.limits import Estimated
 from rocsweep.stats.means import mean_error, of_mean
@@ -57,8 +59,6 @@ from rocsweep.stats.statistic import (
 )
 from rocsweep.stats.tables import Tables
 from rocsweep.stats.variance import unclustered_variance, unevenly_weighted
-
-Out = TypeVar("Out")
 
 
 @dataclass(frozen=True)
@@ -107,8 +107,12 @@ class OneVsRest(RowSample):
         """Each class's table, with the class as the last axis."""
 
     @abstractmethod
-    def indicators(self, codes: Array, k: int | slice) -> Array:
-        """Whether each row of the truth, or of the predictions, has class `k`."""
+    def indicators(self, codes: Array, classes: slice) -> Array:
+        """Whether each row of the truth, or of the predictions, has each class: the first axis."""
+
+    @abstractmethod
+    def of_own_classes(self, values: Array) -> Array:
+        """For each row, the sum of the values of the classes that it truly has."""
 
     @abstractmethod
     def _error_of_cells(self, slopes: Counts) -> tuple[Numbers, RowInfluence]:
@@ -130,9 +134,13 @@ class OneVsRest(RowSample):
             return lacks_columns(metric, self.rows.numbers)
         if isinstance(metric, OneVsRestMetric):
             return self.units.not_probabilities(name, scores.min(), scores.max())
-        if self.units.logits or sum_to_one(scores):
+        if self.units.logits or self._sum_to_one:
             return None
         return f"the rows of {name} do not sum to 1. If they are logits, give them as `logits`"
+
+    @cached_property
+    def _sum_to_one(self) -> bool:
+        return self.rows.scores is not None and sum_to_one(self.rows.scores)
 
     @cached_property
     def foreground(self) -> Array:
@@ -154,26 +162,36 @@ class OneVsRest(RowSample):
         )
 
     @cached_property
-    def _class_scores(self) -> Array | None:
-        return None if self.rows.scores is None else by_class(self.rows.scores)
-
-    @cached_property
     def _by_class(self) -> Store:
         """So that a pass over one class does not read the others."""
         assert self.stored is not None
         size = len(self.classes)
-        return self.stored.split(lambda x: Divided((k, x.binary(k)) for k in range(size)))
+        return self.stored.split(lambda x: Divided(enumerate(x.binaries(range(size)))))
 
     def binary(self, k: int) -> BinarySample:
         """Class `k` against the rest."""
+        return self.binaries(range(k, k + 1))[0]
+
+    def binaries(self, classes: range) -> list[BinarySample]:
+        """Neighbouring classes, each against the rest. Their columns are read together."""
         if self.stored is not None:
-            return replace(self.specimens.binary(k), stored=Stored(self._by_class.only(k)))
-        predicted = None if self.predicted is None else self.indicators(self.predicted, k)
-        scores = None if self._class_scores is None else Scores(self._class_scores[k])
-        truth = self.indicators(self.rows.truth, k)
-        design = self.design.only(None if self.rows.known is None else self.rows.known[..., k])
-        rows = BinaryColumns(truth, self.rows.numbers, predicted, scores)
-        return BinarySample(rows, design, units=self.units, fellows=len(self.classes))
+            each = zip(classes, self.specimens.binaries(classes), strict=True)
+            return [replace(own, stored=Stored(self._by_class.only(k))) for k, own in each]
+        some, rows = slice(classes.start, classes.stop), self.rows
+        truth = self.indicators(rows.truth, some)
+        predicted = None if self.predicted is None else self.indicators(self.predicted, some)
+        scores, known = (
+            x if x is None else by_class(x[..., some]) for x in (rows.scores, rows.known)
+        )
+
+        def one(at: int) -> BinarySample:
+            said = None if predicted is None else predicted[at]
+            own = None if scores is None else Scores(scores[at])
+            design = self.design.only(None if known is None else known[at])
+            columns = BinaryColumns(truth[at], rows.numbers, said, own)
+            return BinarySample(columns, design, units=self.units, fellows=len(self.classes))
+
+        return list(map(one, range(len(classes))))
 
     @np.errstate(all="ignore")
     def estimate(self, metrics: Sequence[Metric], detail: Detail) -> list[Statistic]:
@@ -298,11 +316,31 @@ class OneVsRest(RowSample):
             notes[at] = UndefinedClasses(named(as_zero[at]), named(left_out[at]))
         return notes
 
-    def _for_each_class(self, work: Callable[[int], Out]) -> list[Out]:
-        if self.stored is not None:  # Each takes all the memory that there is to take.
-            return list(map(work, range(len(self.classes))))
-        _ = self._class_scores, self.predicted  # made once, before the threads need them
-        return threads.each(work, range(len(self.classes)), self.strata.size * len(self.classes))
+    def _each_class(
+        self,
+        work: Callable[[range], Iterable[Sequence[Statistic]]],
+        weights: Sequence[Array | None],
+    ) -> list[ClassStatistics]:
+        """The `work` gives several statistics of each class. Those with `weights` are averaged."""
+        size = len(self.classes)
+        step = min(-(-size // 8), 16)
+
+        def of_group(start: int) -> list[ClassStatistics]:
+            classes = range(start, min(start + step, size))
+            by_kind = zip(*work(classes), strict=True)
+            return [
+                ClassStatistics.of(
+                    own, None if x is None else x[..., start : classes.stop], self.parts
+                )
+                for own, x in zip(by_kind, weights, strict=True)
+            ]
+
+        _ = self.predicted  # made once, before the threads need it
+        # Each pass over stored rows takes all the memory that there is to take.
+        groups = threads.each(
+            of_group, range(0, size, step), 0 if self.stored else self.strata.size * size
+        )
+        return list(map(ClassStatistics.joined, zip(*groups, strict=True)))
 
     def _class_by_class(
         self, metrics: Sequence[OneVsRestMetric], detail: Detail
@@ -312,20 +350,27 @@ class OneVsRest(RowSample):
         if detail is not Detail.VALUE:
             detail = Detail.ERROR if all(each.per_class for each in metrics) else Detail.INFLUENCE
 
-        def one(k: int) -> list[Statistic]:
-            sample = self.binary(k)
+        def one(k: int, sample: BinarySample) -> list[Statistic]:
             found = sample.estimate([metric.base for metric in metrics], detail)
-            return [
-                x.with_error(replace, influence=None, jackknife=None)
-                if y.per_class
-                else self._for_whole(x, lambda part: part.binary(k), sample)
-                for x, y in zip(found, metrics, strict=True)
-            ]
+            found = [self._for_whole(each, lambda part: part.binary(k), sample) for each in found]
+            return (
+                found if self.rows.known is None else [x.with_error(_where_known, k) for x in found]
+            )
 
-        by_class = self._for_each_class(one)
+        def weights(metric: OneVsRestMetric) -> Array | None:
+            if metric.per_class:
+                return None
+            each = self.tables.counts.positives if metric.averaging == "weighted" else 1.0
+            return np.asarray(each * self.foreground)
+
+        found = self._each_class(
+            lambda ks: map(one, ks, self.binaries(ks)), list(map(weights, metrics))
+        )
         return [
-            self._combined(metric, [statistics[at] for statistics in by_class])
-            for at, metric in enumerate(metrics)
+            own.side_by_side()
+            if x.per_class
+            else self._mean(x, own, by_size=x.averaging == "weighted")
+            for x, own in zip(metrics, found, strict=True)
         ]
 
     def _for_whole(
@@ -341,53 +386,34 @@ class OneVsRest(RowSample):
             return found.with_error(SamplingError.through, view)
         return found.with_error(replace, influence=sample.parts.remembered(own))
 
-    def _combined(self, metric: OneVsRestMetric, statistics: Sequence[Statistic]) -> Statistic:
-        if not metric.per_class:
-            by_size = metric.averaging == "weighted"
-            weights = self.tables.counts.positives if by_size else 1.0
-            return self._mean(metric, statistics, weights, by_size=by_size)
-        errors = [each.error for each in statistics if each.error is not None]
-        values = np.stack([each.value for each in statistics], axis=-1)
-        error = side_by_side(errors) if errors else None
-        return Statistic(values, statistics[0].undefined, error, per_class=True)
-
-    def _mean(
-        self, metric: Metric, statistics: Sequence[Statistic], weights: Numbers, *, by_size: bool
-    ) -> Statistic:
-        values = np.stack([each.value for each in statistics], axis=-1)
-        value, used = mean_of_classes(values, weights * self.foreground)
+    def _mean(self, metric: Metric, classes: ClassStatistics, *, by_size: bool) -> Statistic:
+        each, summed = classes.side_by_side(), classes.influence
+        values = np.asarray(each.value)
+        assert classes.weights is not None
+        value, used = mean_of_classes(values, classes.weights)
         note = self._note(np.zeros(values.shape, np.bool_), np.isnan(values))
-        averaged = Statistic(value, statistics[0].undefined, note=note)
-        errors = [each.error for each in statistics if each.error is not None]
-        if not errors:
+        averaged, errors = Statistic(value, each.undefined, note=note), each.error
+        if errors is None:
             return averaged
-        total, foreground = used.sum(-1, keepdims=True), self.foreground
-        of_classes = [error.influence for error in errors]
+        total = used.sum(-1, keepdims=True)
+        gains = np.where(used > 0, values - column(value), 0)
 
         def of_part(part: OneVsRest) -> Array:
-            influence = np.zeros(part.strata.shape)
-            for k, of_class in enumerate(of_classes):
-                assert of_class is not None
-                own = used[..., k, None] * of_class(part)
-                if by_size and foreground[k]:  # A row also adds to its own class's weight.
-                    members = part.indicators(part.rows.truth, k)
-                    own = own + members * (values[..., k] - value)[..., None]
-                if part.rows.known is not None:
-                    own = np.where(part.rows.known[..., k], own, 0)
-                influence += np.nan_to_num(own / total)
-            return influence
+            # With weights by size, a row also adds to those of its own classes.
+            own = summed(part) + (part.of_own_classes(gains) if by_size else 0)
+            return np.asarray(np.nan_to_num(own / total))
 
-        influence = self.parts.remembered(of_part)
-        each = side_by_side(errors)
-        hidden = hidden_variance(values, each, used / total)
+        influence, hidden = (
+            self.parts.remembered(of_part),
+            hidden_variance(values, errors, used / total),
+        )
         estimated = Estimated(value, self._variance(influence) + hidden)
-        error = of_mean(
-            estimated, np.fmin(size_of_mean(each.size, used), 2 * self.amounts.size), metric
+        size = np.fmin(size_of_mean(errors.size, used), 2 * self.amounts.size)
+        bias = Bias(*(np.nansum(end * used / total, axis=-1) for end in errors.bias))
+        error = replace(
+            of_mean(estimated, size, metric), influence=influence, bias=bias, unshared=hidden
         )
-        bias = Bias(*(np.nansum(end * used / total, axis=-1) for end in each.bias))
-        return replace(
-            averaged, error=replace(error, influence=influence, bias=bias, unshared=hidden)
-        )
+        return replace(averaged, error=error)
 
     @property
     def _decisions_used(self) -> Array:
@@ -398,10 +424,14 @@ class OneVsRest(RowSample):
         """Every pair of a row and a class, as a row of one two-class problem."""
         size, shape = len(self.classes), (*self.strata.shape[:-1], -1)
         predicted, scores = self.predicted, self.rows.scores
+
+        def by_row(codes: Array) -> Array:
+            return np.moveaxis(self.indicators(codes, slice(None)), 0, -1).reshape(shape)
+
         rows = BinaryColumns(
-            self.indicators(self.rows.truth, slice(None)).reshape(shape),
+            by_row(self.rows.truth),
             {name: values.repeat(size, -1) for name, values in self.rows.numbers.items()},
-            None if predicted is None else self.indicators(predicted, slice(None)).reshape(shape),
+            None if predicted is None else by_row(predicted),
             None if scores is None else Scores(scores.reshape(shape)),
         )
         amounts = (self.design.weight, self.design.count)
@@ -426,6 +456,12 @@ class OneVsRest(RowSample):
         estimated = Estimated(found.value, self._variance(influence))
         error = of_mean(estimated, pooled.size, base)
         return replace(found, error=replace(error, influence=influence, bias=pooled.bias))
+
+
+def _where_known(error: SamplingError, k: int) -> SamplingError:
+    """A row that lacks label `k` has no influence on it."""
+    own = error.influence
+    return replace(error, influence=own and (lambda x: np.where(x.rows.known[..., k], own(x), 0)))
 
 
 def _plain(ratio: Ratio) -> Ratio:

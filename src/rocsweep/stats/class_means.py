@@ -37,10 +37,10 @@ def side_by_side(errors: Sequence[SamplingError]) -> SamplingError:
     first = errors[0]
 
     def stacked(part: Callable[[SamplingError], Numbers | None]) -> Array:
-        parts = [
-            np.broadcast_to(np.asarray(part(each)), np.shape(first.variance)) for each in errors
-        ]
-        return np.stack(parts, axis=-1)
+        found = np.empty((*np.shape(first.variance), len(errors)))
+        for k, each in enumerate(errors):
+            found[..., k] = part(each)
+        return found
 
     def side_limits(each: Sequence[Limits]) -> Limits:
         def at(z: Array) -> Array:

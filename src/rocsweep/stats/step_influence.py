@@ -19,11 +19,13 @@ So one pass, in which each block keeps a few sums, gives the variance on any eng
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from functools import reduce
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from rocsweep.core.blocks import Blocks, Steps, column
+from rocsweep.core.blocks import Blocks, Steps, Totals, column
+from rocsweep.core.parts import added
 from rocsweep.core.scratch import scratch
 from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics.reductions import Area, Influence
@@ -38,6 +40,7 @@ class StepInfluence(NamedTuple):
     within_classes: bool  # to be centred in each class
     scale: float = 1
     bias: Callable[[Steps], Bias] | None = None  # a block's part in it
+    between: Callable[[Array, Totals], Numbers] | None = None  # as `Area` has it
 
 
 def of_area(area: Area, value: Numbers, tables: Tables, *, fixed: bool) -> StepInfluence:
@@ -46,7 +49,7 @@ def of_area(area: Area, value: Numbers, tables: Tables, *, fixed: bool) -> StepI
 
     def bias(s: Steps) -> Bias:
         assert optimism is not None
-        if ((s.tp[..., :1] - s.pos[..., :1] + s.fp[..., :1] - s.neg[..., :1]) > top).all():
+        if (s.tp[..., :1] + s.fp[..., :1] > top).all():
             return Bias(value * 0, value * 0)
         counted = np.where(s.tp + s.fp <= top, s.pos / s.totals.positives, 0)
         each = optimism(s, mean, np.maximum(negative - positive, 0))
@@ -55,22 +58,14 @@ def of_area(area: Area, value: Numbers, tables: Tables, *, fixed: bool) -> StepI
     if optimism is not None:
         positive, negative = map(column, tables.class_weights)
         top = _TOP * np.maximum(positive, negative)
-    within = fixed or area.within_classes
+    within, between = fixed or area.within_classes, area.between
     return StepInfluence(
-        lambda s: area.influence_on(s, mean), within, area.scale, optimism and bias
+        lambda s: area.influence_on(s, mean),
+        within,
+        area.scale,
+        optimism and bias,
+        between and (lambda above, totals: between(above, totals, mean)),
     )
-
-
-class _BlockSums(NamedTuple):
-    """What one block keeps for one class. v is the influence that it can find alone."""
-
-    upwards: Numbers  # what it adds to the influence in every block above it
-    everywhere: Numbers  # and in every block
-    mass: Numbers
-    mass_v: Numbers
-    square: Numbers
-    square_v: Numbers
-    square_vv: Numbers
 
 
 def _dot(a: Array, b: Array) -> Array:
@@ -78,78 +73,97 @@ def _dot(a: Array, b: Array) -> Array:
     return product
 
 
+def _moments(v: Array, mass: Array, square: Array | None) -> list[Numbers]:
+    """The sums of m, m v, q, q v and q v², where m is the mass and q the squared weight."""
+    if not mass.ndim:  # Each step has one row of the class, or none.
+        each = [np.float64(len(v)), np.add.reduce(v), _dot(v, v)] if mass else [0.0] * 3
+        return [*each[:2], *each]
+    weighted = np.multiply(mass if square is None else square, v, scratch(v.shape))
+    total, square_v = np.add.reduce(mass, -1), np.add.reduce(weighted, -1)
+    if square is None:
+        return [total, square_v, total, square_v, _dot(weighted, v)]
+    return [total, _dot(mass, v), square.sum(-1), square_v, _dot(weighted, v)]
+
+
 def _read_block(
-    s: Steps, influences: Sequence[StepInfluence], *, keep: bool
-) -> list[tuple[_BlockSums, Array | None]]:
-    """For each influence, and within that for the positives and the negatives: the sums, and v."""
-    masses = (s.pos, s.neg)
-    squares = s.squares or masses
-    totals = [(mass.sum(-1), square.sum(-1)) for mass, square in zip(masses, squares, strict=True)]
+    s: Steps, influence: StepInfluence, skipped: tuple[Array, Array] | None
+) -> tuple[Array, list[Array]]:
+    """What the block keeps, and v: of the positives, the negatives and any that were skipped.
 
-    def of_class(each: Influence, side: int) -> tuple[_BlockSums, Array | None]:
-        v = np.asarray(each.negative if side else each.positive)
-        upwards: Numbers = 0.0
-        if (passed := each.upwards[side]) is not None:
-            from_below = np.empty(s.tp.shape) if keep else scratch(s.tp.shape)
-            np.cumsum(np.asarray(passed)[..., ::-1], -1, out=from_below[..., ::-1])
-            upwards = from_below[..., 0].copy()
-            v = np.add(from_below, v, from_below)
-        everywhere = 0.0 if (shared := each.everywhere[side]) is None else np.sum(shared, -1)
-        weighted = np.multiply(squares[side], v, scratch(s.tp.shape))
-        (mass, square), square_v = totals[side], weighted.sum(-1)
-        mass_v = square_v if s.squares is None else _dot(masses[side], v)
-        sums = _BlockSums(upwards, everywhere, mass, mass_v, square, square_v, _dot(weighted, v))
-        return sums, v if keep else None
+    For each class it keeps what it adds to the influence in every block above it, what it adds in
+    every block, and the `_moments` of the influence v that it can find alone.
+    """
+    each, sums, found = influence.of(s), np.zeros((7, 2, *s.tp.shape[:-1])), []
+    # What the steps from each one down pass upwards.
+    below = [
+        x if x is None else np.asarray(x)[..., ::-1].cumsum(-1)[..., ::-1] for x in each.upwards
+    ]
+    for side, (own, passed, shared) in enumerate(
+        zip(each[:2], below, each.everywhere, strict=True)
+    ):
+        found.append(np.asarray(own if passed is None else passed + own))
+        sums[0, side] = 0 if passed is None else passed[..., :1].sum(-1)
+        sums[1, side] = 0 if shared is None else np.sum(shared, -1)
+        sums[2:, side] = _moments(found[side], (s.pos, s.neg)[side], s.squares and s.squares[side])
+    if skipped is not None and influence.between is not None:
+        negatives, above = skipped
+        v = (
+            np.full(len(above), own)
+            if np.ndim(own := influence.between(above, s.totals)) == 0
+            else np.asarray(own)
+        )
+        if below[1] is not None:
+            v[:-1] += below[1]
+        sums[2:, 1] += np.array(_moments(v, negatives, None))
+        found.append(v)
+    return sums, found
 
-    def of_both(each: Influence) -> list[tuple[_BlockSums, Array | None]]:
-        return [of_class(each, 0), of_class(each, 1)]
 
-    return [found for influence in influences for found in of_both(influence.of(s))]
-
-
-def _variance(by_block: Sequence[_BlockSums], *, centre: bool) -> tuple[Array, Array]:
-    """One class's part of the variance, and the constant c of each block."""
-    stacked = np.stack([np.broadcast_arrays(*sums) for sums in by_block], axis=1)
-    upwards, everywhere, mass, mass_v, square, square_v, square_vv = stacked
+def _variances(by_block: Sequence[Array], *, centre: bool) -> tuple[Array, Array]:
+    """Each class's part of the variance, and the constant c of each block and class."""
+    upwards, everywhere, mass, mass_v, square, square_v, square_vv = np.array(by_block).swapaxes(
+        0, 1
+    )
     c = upwards[::-1].cumsum(0)[::-1] - upwards + everywhere.sum(0)
     if centre:
-        c = c - np.nan_to_num((mass_v + c * mass).sum(0) / mass.sum(0))
+        held = mass.sum(0)
+        c -= np.where(held > 0, (mass_v + c * mass).sum(0) / held, 0)
     variance = (square_vv + c * (2 * square_v + c * square)).sum(0)
     # What is left of a sum that cancels is rounding error.
     return np.where(variance <= 1e-13 * square_vv.sum(0), 0, variance), c
 
 
+# For each block, the influence at each step of a positive, a negative and any that were skipped.
+ByStep: TypeAlias = Sequence[Sequence[Array]]
+
+
 class Spread(NamedTuple):
     of_positives: Numbers  # their part of the variance
     of_negatives: Numbers
-    by_step: list[tuple[Array, Array]]  # for each block, the influence of a positive and a negative
+    by_step: ByStep
     bias: Bias
 
 
 def spreads(blocks: Blocks, influences: Sequence[StepInfluence], *, keep: bool) -> list[Spread]:
     """In one pass, each value's variance and, if it is to `keep` them, its steps' influences."""
 
-    def read(s: Steps) -> tuple[list[tuple[_BlockSums, Array | None]], list[Bias]]:
-        biases = [each.bias(s) if each.bias else Bias() for each in influences]
-        return _read_block(s, influences, keep=keep), biases
+    def read(s: Steps) -> list[tuple[Array, list[Array], Bias]]:
+        skipped, found = s.skipped and s.skipped(), []
+        for each in influences:
+            sums, steps = _read_block(s, each, skipped)
+            found.append((sums, steps if keep else [], each.bias(s) if each.bias else Bias()))
+        return found
 
-    by_block, biases = zip(*blocks.map(read), strict=True)
+    def finish(influence: StepInfluence, own: Sequence[tuple[Array, list[Array], Bias]]) -> Spread:
+        sums, by_step, biases = zip(*own, strict=True)
+        variances, constants = _variances(sums, centre=influence.within_classes)
+        for steps, (positive, negative) in zip(by_step, constants, strict=True) if keep else ():
+            for v, constant in zip(steps, (positive, negative, negative), strict=False):
+                v += column(constant)
+                if influence.scale != 1:
+                    v *= influence.scale
+        of_positives, of_negatives = variances * influence.scale**2
+        return Spread(of_positives, of_negatives, list(by_step), reduce(added, biases))
 
-    def of_class(influence: StepInfluence, at: int) -> tuple[Array, list[Array]]:
-        own = [block[at] for block in by_block]
-        variance, constants = _variance([sums for sums, _ in own], centre=influence.within_classes)
-        steps = [v for _, v in own if v is not None]
-        for v, constant in zip(steps, constants, strict=False):
-            v += column(constant)
-            if influence.scale != 1:
-                v *= influence.scale
-        return variance * influence.scale**2, steps
-
-    found = []
-    for at, influence in enumerate(influences):
-        of_positives, positive_steps = of_class(influence, 2 * at)
-        of_negatives, negative_steps = of_class(influence, 2 * at + 1)
-        by_step = list(zip(positive_steps, negative_steps, strict=True))
-        bias = Bias(*np.sum([block[at] for block in biases], axis=0))
-        found.append(Spread(of_positives, of_negatives, by_step, bias))
-    return found
+    by_block = blocks.map(read, rises=all(each.between for each in influences))
+    return list(map(finish, influences, zip(*by_block, strict=True)))

@@ -13,12 +13,12 @@ from rocsweep.stats.delta_method import table_jump, trials
 from rocsweep.stats.limits import Estimated
 from rocsweep.stats.moving_threshold import Point
 from rocsweep.stats.statistic import RowInfluence, SamplingError, Statistic, Undefined
-from rocsweep.stats.step_influence import Spread, StepInfluence
+from rocsweep.stats.step_influence import ByStep, Spread, StepInfluence
 from rocsweep.stats.tables import Tables
 from rocsweep.stats.variance import unbiased
 
-# Gives each row the influence of its step, from a positive's and a negative's in each block.
-StepsToRows = Callable[[Sequence[tuple[Array, Array]]], RowInfluence]
+# Gives each row the influence of its step on each value.
+StepsToRows = Callable[[Sequence[ByStep]], Sequence[RowInfluence]]
 
 
 class Reading(NamedTuple):
@@ -55,8 +55,9 @@ def with_errors(
             return step_influence.of_area(place, reading.value, tables, fixed=restated)
         return StepInfluence(place.influence(), restated)
 
-    def finish(reading: Reading, place: Area | Point, spread: Spread) -> Statistic:
-        by_row = None if to_rows is None else to_rows(spread.by_step)
+    def finish(
+        reading: Reading, place: Area | Point, spread: Spread, by_row: RowInfluence | None
+    ) -> Statistic:
         if isinstance(place, Area):
             return reading.statistic(_of_area(reading, place, spread, tables, by_row))
         variance, formula = spread.of_positives + spread.of_negatives, place.reduction.formula
@@ -76,7 +77,8 @@ def with_errors(
     places = list(map(locate, readings))
     influences = list(map(influence, readings, places))
     spreads = step_influence.spreads(blocks, influences, keep=to_rows is not None)
-    return list(map(finish, readings, places, spreads))
+    by_row = [None] * len(spreads) if to_rows is None else to_rows([x.by_step for x in spreads])
+    return list(map(finish, readings, places, spreads, by_row))
 
 
 def _unseen_weight(blocks: Blocks, tables: Tables) -> Numbers:

@@ -96,9 +96,9 @@ def _record(
 ) -> None:
     value, n, labels = statistic.value, sample.cases, None
     undefined, nothing = np.isnan(value), np.array(None)
-    se, low, high = (
-        np.where(undefined, np.nan, each) for each in (limits.se, limits.low, limits.high)
-    )
+    se, low, high, _ = limits
+    if undefined.any():
+        se, low, high = (np.where(undefined, np.nan, each) for each in (se, low, high))
     if statistic.per_class:
         read = analysis.dataset.description
         assert isinstance(read, ClassifierInput)

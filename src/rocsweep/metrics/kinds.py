@@ -69,7 +69,10 @@ class Traits:
         return title_of(self.name)
 
     def traits(self) -> "Traits":
-        return Traits(**{each.name: getattr(self, each.name) for each in fields(Traits)})
+        return Traits(**{each.name: getattr(self, each.name) for each in _TRAITS})
+
+
+_TRAITS = fields(Traits)
 
 
 @dataclass(frozen=True, eq=False)

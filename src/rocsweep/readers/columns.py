@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from rocsweep.core import threads
 from rocsweep.core.errors import InputError, counted, listing, quoted
 from rocsweep.core.scores import EXACT
 from rocsweep.core.types import Array, Label
@@ -225,7 +226,7 @@ def from_polars(series: "pl.Series", name: str) -> Column:
         return _from_sequence([_as_text(each) for each in series.to_list()], name)
     if series.dtype.is_numeric() or series.dtype == pl.Boolean:
         filled = series if missing is None else series.fill_null(strategy="zero")
-        return Column(name, filled.to_numpy(), missing=missing)
+        return Column(name, _numbers(filled), missing=missing)
     if series.dtype == pl.String and missing is None and (found := two_levels(series)):
         return Column(name, *found)
     if not isinstance(series.dtype, pl.Categorical | pl.Enum):
@@ -240,6 +241,25 @@ def from_polars(series: "pl.Series", name: str) -> Column:
     levels = distinct.gather(physical.argsort()).cast(pl.String).to_list()
     order = series.dtype.categories.to_list() if isinstance(series.dtype, pl.Enum) else None
     return Column(name, codes, levels or [None], missing, order=order)
+
+
+def _numbers(series: "pl.Series") -> Array:
+    """Polars would join its chunks on one thread, and in small pages, which take long to get."""
+    if series.n_chunks() == 1 or len(series) < 4 * threads.BLOCK:
+        return series.to_numpy()
+    chunks = series.get_chunks()
+    kind, ends = chunks[0][:0].to_numpy().dtype, np.cumsum(list(map(len, chunks)))
+    if kind.kind in "iu" and all(
+        x.to_numpy().view(f"u{kind.itemsize}").max(initial=0) < 128 for x in chunks
+    ):
+        kind = np.dtype(np.int8)
+    values = np.empty(len(series), kind)
+
+    def copy(at: int) -> None:
+        values[ends[at] - len(chunks[at]) : ends[at]] = chunks[at].to_numpy()
+
+    threads.each(copy, range(len(chunks)))
+    return values
 
 
 def factorise_text(texts: "pl.Series") -> tuple[Array, "pl.Series"]:

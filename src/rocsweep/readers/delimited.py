@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from io import StringIO
 from itertools import islice
-from typing import Self
+from typing import Self, cast
 
 import polars as pl
 
@@ -67,13 +67,19 @@ class DelimitedSheet(TypedSheet):
     def _as_it_is(self, at: Sequence[int], floats: Collection[int]) -> pl.DataFrame | None:
         with suppress(pl.exceptions.ComputeError):
             some = self._collect(at, floats)
-            if not any((some[str(x)].abs() >= EXACT).any() for x in floats):  # or they were rounded
+            ends = (end for x in floats for end in (some[str(x)].min(), some[str(x)].max()))
+            if not any(abs(cast(float, end or 0)) >= EXACT for end in ends):  # or they were rounded
                 return some
         return self._as_it_is(at, ()) if floats else None
 
     def _collect(self, at: Sequence[int], floats: Collection[int]) -> pl.DataFrame:
         frame = _scan(self.file, self.separator, self.skip, len(self.names), floats)
-        return frame.select(*map(str, at), pl.col(_OVERFLOW).str.strip_chars() != "").collect()
+        some = frame.select(*map(str, at), pl.col(_OVERFLOW).is_not_null()).collect()
+        if some[_OVERFLOW].any():  # It may hold only spaces.
+            return some.with_columns(
+                frame.select(pl.col(_OVERFLOW).str.strip_chars() != "").collect()
+            )
+        return some
 
     def _checked(self, some: pl.DataFrame) -> SheetRows:
         if some[_OVERFLOW].any() and not self.ragged:

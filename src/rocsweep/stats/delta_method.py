@@ -20,11 +20,15 @@ from rocsweep.stats.tables import Tables
 Formula = Callable[[Counts], Ratio]
 
 
+def _by_cell(amounts: Counts, each: Counts | Array) -> Array:
+    """Their products. An empty cell adds nothing, whatever its slope."""
+    own = np.array(amounts)
+    return np.where(own > 0, own * np.asarray(each), 0)
+
+
 def centred(slopes: Counts, counts: Counts, *, within_classes: bool) -> Counts:
     """The slopes shifted to a mean of zero: overall or, if their sizes are fixed, in each class."""
-    tp, fp, fn, tn = (
-        np.where(n > 0, n * slope, 0) for n, slope in zip(counts, slopes, strict=True)
-    )
+    tp, fp, fn, tn = _by_cell(counts, slopes)
     if within_classes:
         pos, neg = np.nan_to_num([(tp + fn) / counts.positives, (fp + tn) / counts.negatives])
     else:
@@ -46,8 +50,7 @@ def _linearised(formula: Formula, tables: Tables, restated: bool) -> tuple[Count
     """The influence of a row in each cell, and the variance."""
     slopes = gradient(lambda c: formula(c).value, tables.counts)
     cells = centred(slopes, tables.counts, within_classes=restated)
-    terms = (np.where(q > 0, q * u**2, 0) for q, u in zip(tables.squares, cells, strict=True))
-    return cells, sum(terms)
+    return cells, np.add.reduce(_by_cell(tables.squares, np.square(np.array(cells))))
 
 
 def largest_jump(slopes: Counts, weights: Counts) -> Numbers:

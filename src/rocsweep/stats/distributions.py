@@ -1,6 +1,7 @@
 """The normal and t distributions. SciPy is slow to import, so only t loads it."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,6 +12,7 @@ USUAL_Z = 1.959963984540054  # of a 95% interval
 MANY_DF = 2000  # Beyond this, t's limits are within 0.06% of the normal ones.
 
 
+@lru_cache
 def normal_quantile(share: float) -> float:
     from statistics import NormalDist
 

@@ -9,7 +9,7 @@ import numpy as np
 from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics.kinds import Traits
 from rocsweep.stats.distributions import critical
-from rocsweep.stats.limits import Estimated, Limits, wald
+from rocsweep.stats.limits import Estimated, Limits, held, wald
 from rocsweep.stats.statistic import Bias, SamplingError, Statistic
 from rocsweep.stats.uncertainty import IntervalOptions
 
@@ -30,9 +30,9 @@ def interval(statistic: Statistic, metric: Traits, options: IntervalOptions) -> 
         return NO_INTERVAL
     value, error = statistic.value, _as_chosen(statistic.value, statistic.error, options)
     low, high = limits_at(np.array([-1, 1]), value, error, options.level)
-    low, high = np.minimum(low, value) - statistic.slack, np.maximum(high, value) + statistic.slack
-    low, high = np.clip([low, high], *metric.range)
-    low, high = np.where(np.isnan(low) | np.isnan(high), np.nan, [low, high])
+    inside = np.where(np.isnan(low) | np.isnan(high), np.nan, value)
+    low = held(np.minimum(low, inside) - statistic.slack, *metric.range)
+    high = held(np.maximum(high, inside) + statistic.slack, *metric.range)
     method = (
         np.char.add("cluster-", error.limits.method) if error.clustered else error.limits.method
     )

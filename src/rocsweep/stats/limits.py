@@ -49,6 +49,12 @@ class Estimated(NamedTuple):
     variance: Numbers
 
 
+def held(values: Numbers, low: Numbers, high: Numbers) -> Array:
+    """`np.clip`, in a third of the time for a few values."""
+    found: Array = np.minimum(np.maximum(values, low), high)
+    return found
+
+
 def wilson(share: Numbers, trials: Numbers, z: Array, growth: Numbers | None = None) -> Array:
     """Wilson (1927), Journal of the American Statistical Association 22:209.
 
@@ -70,16 +76,16 @@ def clopper_pearson(hits: Numbers, misses: Numbers, z: Array) -> Array:
     return np.where(z < 0, low, high)
 
 
-def as_proportion(estimated: Estimated, size: Numbers, bounds: Range) -> tuple[Numbers, Numbers]:
+def as_proportion(estimated: Estimated, size: Numbers, bounds: Range) -> tuple[Numbers, Array]:
     """The value as a share of its range, and the trials that would give that share its variance.
 
     For a plain proportion they are its n. The sample's variance is least reliable near the ends of
     the range, and zero at them, so the typical `size` takes over there.
     """
     lowest, width = bounds[0], bounds[1] - bounds[0]
-    share, prior = np.clip((estimated.value - lowest) / width, 0, 1), PRIOR / size
+    share, prior = held((estimated.value - lowest) / width, 0, 1), PRIOR / size
     trials = (share * (1 - share) + prior) / (estimated.variance / width**2 + prior / size)
-    return share, np.where(np.isnan(trials), size, trials)
+    return share, np.where(np.isnan(trials), size, trials)[()]
 
 
 def score(estimated: Estimated, size: Numbers, bounds: Range, method: str = "score") -> Limits:
@@ -96,7 +102,7 @@ def score(estimated: Estimated, size: Numbers, bounds: Range, method: str = "sco
             lambda z: np.asarray(lowest + width * wilson(share, trials, z, growth)), method
         )
 
-    if np.all(size >= trials * (1 - 1e-9)):
+    if (size >= trials * (1 - 1e-9)).all():
         return growing(trials)
     return growing(trials).widened(growing(np.minimum(size, trials)))
 

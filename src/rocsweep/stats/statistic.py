@@ -62,6 +62,8 @@ class SamplingError:
     def limit(self, z: Array) -> Array:
         """Lower limits allow for the most bias, and upper ones for the least."""
         least, most = self.bias
+        if not (np.ndim(least) or np.ndim(most) or least or most):
+            return self.limits.at(z * self.stretch)
         upwards = np.clip(0.5 + z / (2 * USUAL_Z), 0, 1)
         return np.asarray(self.limits.at(z * self.stretch) - most + upwards * (most - least))
 

@@ -12,7 +12,7 @@ import numpy as np
 from rocsweep.core.counts import Counts
 from rocsweep.core.types import Array, Numbers
 from rocsweep.stats import propagation
-from rocsweep.stats.limits import Curve, Limits, wilson
+from rocsweep.stats.limits import Curve, Limits, held, wilson
 from rocsweep.stats.tables import Tables
 
 _NOTHING = 1e-9  # the cases in an absent class, whose rate may then be anything
@@ -31,7 +31,7 @@ def _share(cases: Numbers, others: Numbers, weight: Numbers, others_weight: Numb
     trials = cases + others + _NOTHING
 
     def at(z: Array) -> Array:
-        share = np.clip(wilson((cases + _NOTHING / 2) / trials, trials, z), 0, 1)
+        share = held(wilson((cases + _NOTHING / 2) / trials, trials, z), 0, 1)
         return np.asarray(share * weight / (share * weight + (1 - share) * others_weight))
 
     return at

@@ -18,7 +18,10 @@ class Tables(NamedTuple):
     unseen: Numbers = 0.0  # what a positive that the sample lacks would weigh, if that is known
 
     def floats(self) -> "Tables":
-        return Tables(self.counts.floats(), self.squares.floats(), self.unseen)
+        counts = self.counts.floats()
+        return Tables(
+            counts, counts if self.squares is self.counts else self.squares.floats(), self.unseen
+        )
 
     @property
     def weighted(self) -> bool:

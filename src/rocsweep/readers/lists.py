@@ -1,6 +1,7 @@
 """Cells that hold lists: a number for each class, or one answer."""
 
 import re
+import sys
 from collections.abc import Sized
 from dataclasses import replace
 from itertools import islice
@@ -59,10 +60,13 @@ def _one_answer(level: Label) -> Label:
 def _nested(data: Any, name: str) -> "pl.Series | None":
     """The column as Polars has it, if its cells are lists."""
     kind = getattr(data, "dtype", getattr(data, "type", None))
-    if hasattr(kind, "is_nested") or hasattr(kind, "num_fields"):  # Polars or Arrow
+    if isinstance(data, getattr(sys.modules.get("polars"), "Series", ())):
+        return data if data.dtype.is_nested() else None
+    if getattr(kind, "num_fields", 0):  # Polars 1 misreads Arrow's lists, unless in a table.
         import polars as pl
+        import pyarrow as pa
 
-        return series if (series := pl.Series(data)).dtype.is_nested() else None
+        return pl.DataFrame(pa.table({name: data})).to_series()
     objects = isinstance(data, list | tuple) or getattr(kind, "kind", None) == "O"
     if not objects or not any(map(_is_list, islice(data, 100))):
         return None

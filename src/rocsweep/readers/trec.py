@@ -138,7 +138,9 @@ def _tidy(chunk: bytes, shape: tuple[int, ...]) -> pl.DataFrame | None:
         or frame["value"].is_nan().any()
     ):
         return None
-    return None if b"#" in chunk and (chunk.startswith(b"#") or b"\n#" in chunk) else frame
+    # Polars 1 passes over blank lines at the top, which would shift the lines' numbers.
+    odd = chunk.startswith((b"#", b"\n", b"\r")) or (b"#" in chunk and b"\n#" in chunk)
+    return None if odd else frame
 
 
 def _forgiving(

@@ -19,6 +19,7 @@ SUITES = (
     "decisions",
     "scale",
     "corners",
+    "features",
 )
 
 warnings.filterwarnings("ignore", module="sklearn")  # Tiny slices leave some rates undefined.

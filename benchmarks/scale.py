@@ -4,6 +4,7 @@ import os
 import sys
 import tempfile
 import time
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from unittest.mock import patch
@@ -77,6 +78,30 @@ def disk(folder, parts=30):
         COMMAND, "evaluate", folder, "--truth", "y", "--score", "s", "--memory", "200MB"
     )
     row("Its peak memory", f"{peak:.0f} MB", "", "", "at most 450 MB", peak <= 450)
+
+
+def questions_on_disk(folder):
+    """What needs more than one sweep, beside the same in memory."""
+    from benchmarks.features import table  # The GPU and threads need none of its peers.
+
+    table(10**7).write_parquet(path := Path(folder, "features"))
+    pair = {"truth": "y", "score": ["a", "b"]}
+    for work, function, arguments in (
+        ("two models compared", rs.evaluate, pair),
+        ("the same in clusters", rs.evaluate, {**pair, "cluster": "user"}),
+        ("the calibration preset", rs.evaluate, {**pair, "score": "a", "preset": "calibration"}),
+        ("logits of 4 classes", rs.evaluate, {"truth": "k", "logits": "z*"}),
+        ("a scan of two columns", rs.evaluate, {**pair, "score": "a", "scan": ["age", "day"]}),
+        ("a threshold", rs.threshold, {**pair, "score": "a"}),
+    ):
+        calls = [partial(function, path, **arguments, memory=x) for x in ("200MB", "20GB")]
+        (spilled, held), (found, known) = timed(calls, 1)
+        for column, within in (("value", 1e-9), ("se", 0.01)):
+            np.testing.assert_allclose(
+                found.table[column], known.table[column], within, err_msg=work
+            )
+        beside = f"in memory {duration(held)}"
+        row(f"Disk, 10M: {work}", duration(spilled), beside, f"{spilled / held:.1f}", "", True)
 
 
 def spark(folder):
@@ -174,7 +199,7 @@ def run():
         cores()
     if wanted("A stream"):
         streams()
-    for name, suite in (("Disk", disk), ("Spark", spark)):
+    for name, suite in (("Disk: 300M", disk), ("Disk, 10M", questions_on_disk), ("Spark", spark)):
         if wanted(name):
             with tempfile.TemporaryDirectory() as folder:
                 suite(folder)

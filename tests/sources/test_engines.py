@@ -144,9 +144,25 @@ class TestDisk:
         )
         assert found.equals(known)
 
+    def test_a_list_in_each_cell_is_a_column_for_each_class(self, evaluate):
+        frame = data().select("k", z=pl.concat_list("^z_.$"))
+        assert_same(evaluate(frame, truth="k", logits="z"), in_memory(frame, truth="k", logits="z"))
+
     def test_a_result_can_be_pickled(self, evaluate):
         result = evaluate(data(), **BINARY, score=["smooth", "gaps"], drop_missing=True)
         assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()
+
+
+def test_long_lists_count_towards_the_memory_needed():
+    frame = pl.DataFrame(
+        {"k": np.arange(1000) % 3, "z": np.random.default_rng(0).random((1000, 100))}
+    )
+    assert (
+        rs.evaluate(frame.lazy(), truth="k", logits="z", metrics="accuracy", memory="1MB").input[
+            "engine"
+        ]
+        == "disk"
+    )
 
 
 def test_merged_steps_and_dealt_clusters_keep_standard_errors_within_one_percent(monkeypatch):

@@ -40,7 +40,14 @@ class ThinnedSteps(NamedTuple):
 
 def steps_above(steps: Array, scores: Array) -> Array:
     """For each score, how many of the falling `steps` are higher."""
-    return np.asarray(len(steps) - np.ascontiguousarray(steps[::-1]).searchsorted(scores, "right"))
+    if len(scores) < max(threads.BLOCK, len(steps)):
+        return np.asarray(len(steps) - steps[::-1].searchsorted(scores, "right"))
+    # Searching for many scores in no order is several times slower than sorting them.
+    rising, found = Ordering(scores).order[::-1], np.empty(len(scores), np.int32)
+    starts = scores.take(rising).searchsorted(steps[::-1])
+    sizes = np.diff(starts, prepend=0, append=len(scores))
+    found[rising] = np.arange(len(steps), -1, -1, dtype=np.int32).repeat(sizes)
+    return found
 
 
 def reaching(blocks: Blocks, shares: Array, among: Callable[[Counts], Numbers]) -> Array:

@@ -31,6 +31,13 @@ def share_of(part: Numbers, whole: Numbers) -> Array:
     return np.asarray(np.clip(part / (whole + TINY), 0.0, 1.0))
 
 
+def total_of(amounts: Array, shares: Array) -> Numbers:
+    """The sum of their products along the steps. The shares may be one for all."""
+    if shares.ndim:
+        return np.asarray((amounts * shares).sum(-1))
+    return float(amounts.sum() * shares) if shares else 0.0
+
+
 class Influence(NamedTuple):
     """How much one more positive or negative at each step would move a metric."""
 
@@ -146,13 +153,22 @@ class Crossing:
     undefined: str
 
     def passed(self, s: Steps) -> Array:
-        """The share of each step that lies before the point."""
+        """The share of each step that lies before the point; one for all, far from the point."""
+        if s.tp.ndim == 1:
+            first, last = (
+                s.totals.table(s.tp[0] - s.pos[0], s.fp[0] - s.neg[0]),
+                s.totals.table(s.tp[-1], s.fp[-1]),
+            )
+            if (behind := self.where(last, s.totals.mass) < 0) or self.where(
+                first, s.totals.mass
+            ) > 0:
+                return np.array(float(behind))
         start, stop = (self.where(table, s.totals.mass) for table in (s.before, s.counts))
         return share_of(-start, np.maximum(stop - start, 0))
 
     def partial(self, s: Steps) -> Partial:
         share = self.passed(s)
-        return (s.pos * share).sum(-1), (s.neg * share).sum(-1)
+        return total_of(s.pos, share), total_of(s.neg, share)
 
     def finish(self, partials: Sequence[Partial], totals: Totals) -> SweepValue:
         tp, fp = np.array(partials).sum(0)

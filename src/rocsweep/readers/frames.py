@@ -49,6 +49,10 @@ class NamedColumns(ABC):
     ) -> tuple[list[Column], list["pl.Series"], Place]:
         """The wanted columns, the columns of ids, and where each row is."""
 
+    def width(self, name: Label) -> int:
+        """The numbers in each cell of a column that is still to be read, as far as is known."""
+        return 1
+
     def batches(
         self, wanted: Sequence[Wanted], ids: Sequence[Wanted], size: int
     ) -> Iterator[tuple[list[Column], list["pl.Series"], Place]]:

@@ -1,11 +1,10 @@
 """Cells that hold lists: a number for each class, or one answer."""
 
 import re
-import sys
 from collections.abc import Sized
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -60,8 +59,8 @@ def _one_answer(level: Label) -> Label:
 def _nested(data: Any, name: str) -> "pl.Series | None":
     """The column as Polars has it, if its cells are lists."""
     kind = getattr(data, "dtype", getattr(data, "type", None))
-    if isinstance(data, getattr(sys.modules.get("polars"), "Series", ())):
-        return data if data.dtype.is_nested() else None
+    if hasattr(kind, "is_nested"):
+        return cast("pl.Series", data) if data.dtype.is_nested() else None
     if getattr(kind, "num_fields", 0):  # Polars 1 misreads Arrow's lists, unless in a table.
         import polars as pl
         import pyarrow as pa

@@ -12,6 +12,7 @@ import polars as pl
 
 from rocsweep.core.errors import InputError, listing
 from rocsweep.core.note import Note
+from rocsweep.core.types import Label
 from rocsweep.readers import cells, formats, paths
 from rocsweep.readers.columns import Column, Place, Wanted, check_not_ids
 from rocsweep.readers.fields import flattened
@@ -89,6 +90,20 @@ class Table(NamedColumns):
     @cached_property
     def estimated_rows(self) -> int:
         return sum(part.sheet.estimated_rows() for part in self.parts)
+
+    @cached_property
+    def _lists(self) -> pl.DataFrame:
+        """In each column of lists, the length of the longest of the first few."""
+        sheet = self.parts[0].sheet
+        with reading(sheet.name):
+            kinds = sheet.frame.collect_schema()
+            lists = [x for x, kind in kinds.items() if isinstance(kind, pl.List | pl.Array)]
+            sizes = (pl.col(x).cast(pl.List(kinds[x].inner)).list.len().max() for x in lists)  # type: ignore[attr-defined]
+            return sheet.frame.head(100).select(sizes).collect() if lists else pl.DataFrame()
+
+    def width(self, name: Label) -> int:
+        places = map(str, matches(name, self.parts[0].sheet.names))
+        return max((self._lists[x].item() or 1 for x in places if x in self._lists), default=1)
 
     def peek(self) -> Mapping[str, Sequence[object]]:
         sheet = self.parts[0].sheet

@@ -17,27 +17,28 @@ from rocsweep.core.parts import Out, added
 from rocsweep.core.stored import Divide, Divided, Store
 from rocsweep.core.types import Label
 from rocsweep.prepare.matching_ids import check_same_size, wanted_ids
-from rocsweep.prepare.selection import PlannedColumns
 from rocsweep.prepare.shares import Share
 from rocsweep.progress import progress
-from rocsweep.readers.columns import Column
+from rocsweep.readers.columns import Column, Wanted
 from rocsweep.readers.tables import Table
 from rocsweep.sources.source import Batch, Source
 
 _WORKING = 12  # Working on stored bytes takes about so many times as much memory.
 
 
-def bytes_per_row(planned: PlannedColumns) -> int:
+def bytes_per_row(share: Share) -> int:
     """About the most that a row takes while it is read and evaluated."""
-    outputs = sum(len(model.group.columns) for model in planned.models)
+    table, planned = share
+    models = sum(len(x.group.columns) if x.kind == "score" else 1 for x in planned.models)
     others = sum(len(group.columns) for group in planned.others.values()) + len(planned.numbers)
-    return 30 + 50 * others + outputs * (100 if others or outputs > 1 else 30)
+    cells = sum(table.width(x.name) if isinstance(x, Wanted) else 1 for x in planned.columns())
+    return 30 * cells + 20 * others + 70 * models * (others > 0 or models > 1)
 
 
 def bytes_needed(shares: Sequence[Share], *, ids: bool) -> int:
     """To evaluate them in memory."""
     rows = max((x.table.estimated_rows for x in shares if isinstance(x.table, Table)), default=0)
-    return rows * sum(bytes_per_row(each.planned) + 100 * ids for each in shares)
+    return rows * sum(bytes_per_row(each) + 100 * ids for each in shares)
 
 
 class _Spill:
@@ -142,7 +143,7 @@ class Disk(Source):
 
     def _batches(self, at: int, ids: Sequence[Label]) -> Iterator[Batch]:
         (table, planned), start = self.shares[at], 0
-        size = min(self.memory // (2 * bytes_per_row(planned) + 200 * bool(ids)), 1 << 24)
+        size = min(self.memory // (2 * bytes_per_row(self.shares[at]) + 200 * bool(ids)), 1 << 24)
         with progress(
             "Reading", table.estimated_rows if isinstance(table, Table) else None
         ) as advance:

@@ -1,6 +1,6 @@
 """The error of a metric that is read at a threshold which the data decide."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import ceil, log
 from typing import Literal, NamedTuple
@@ -13,7 +13,7 @@ from rocsweep.core.note import Note
 from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics.of_counts import alert_rate, fpr, recall, specificity
 from rocsweep.metrics.ratio import gradient
-from rocsweep.metrics.reductions import Best, Crossing, Influence, reduce
+from rocsweep.metrics.reductions import Best, Crossing, Influence, reduce, total_of
 from rocsweep.stats import table_limits
 from rocsweep.stats.delta_method import centred
 from rocsweep.stats.distributions import USUAL_Z
@@ -85,14 +85,6 @@ class Point:
     tables: Tables
     window: Window
     mass: Numbers
-
-    @classmethod
-    def of(
-        cls, blocks: Blocks, reduction: Crossing | Best, table: Counts, whole: Tables
-    ) -> "Point":
-        """`whole` is the table of the same rows at any threshold."""
-        window, squares = _surroundings(blocks, table, weighted=whole.weighted)
-        return cls(reduction, Tables(table, squares, whole.unseen), window, blocks.totals.mass)
 
     def _cells(self, steeper: Numbers = 1.0) -> Counts:
         """The influence of a row in each cell, on a metric f that is read where a condition g is 0.
@@ -226,26 +218,41 @@ def _drifting(own: Curve, low: Array, high: Array, lumpy: Numbers) -> Curve:
     return at
 
 
-def _surroundings(blocks: Blocks, table: Counts, *, weighted: bool) -> tuple[Window, Counts]:
-    """The window around a point, and the point's table of squared weights."""
-    cases, share = blocks.totals.cases, alert_rate(table).value
-    scarce = np.minimum(np.minimum(share, 1 - share), (table.fp + table.fn) / table.total)
-    reach = (3 + (cases * scarce) ** (2 / 3)) / cases
-    start, cut, stop = (_at_share(share + side * reach) for side in (-1, 0, 1))
+def points(
+    blocks: Blocks, found: Sequence[tuple[Crossing | Best, Counts]], whole: Tables
+) -> list[Point]:
+    """From each reduction and the table where it was read. `whole` is that at any threshold."""
+    cases, weighted = blocks.totals.cases, whole.weighted
 
-    def read(s: Steps) -> tuple[list[Array], list[Array]]:
-        inside = stop.passed(s) - start.passed(s)
-        sums = [(each * inside).sum(-1) for each in (s.pos, s.neg)]
+    def around(table: Counts) -> list[Crossing]:
+        share = alert_rate(table).value
+        scarce = np.minimum(np.minimum(share, 1 - share), (table.fp + table.fn) / table.total)
+        reach = (3 + (cases * scarce) ** (2 / 3)) / cases
+        return [_at_share(share + side * reach) for side in (-1, 0, 1)]
+
+    def read(s: Steps, start: Crossing, cut: Crossing, stop: Crossing) -> list[Numbers]:
+        """The largest steps in the window, its tallies, and the table of squared weights."""
+        inside, squares = stop.passed(s) - start.passed(s), s.squares or (s.pos, s.neg)
+        near = inside.ndim or inside
+        own = [(each * (inside > 0)).max(-1) if near else 0.0 for each in (s.pos, s.neg)]
+        own += [total_of(each, inside) for each in (s.pos, s.neg)]
         if weighted:
-            flagged, squares = cut.passed(s), s.squares or (s.pos, s.neg)
-            sums += [(part * each).sum(-1) for part in (flagged, 1 - flagged) for each in squares]
-        return sums, [(each * (inside > 0)).max(-1) for each in (s.pos, s.neg)]
+            flagged = cut.passed(s)
+            own += [total_of(each, part) for part in (flagged, 1 - flagged) for each in squares]
+        return own
 
-    sums, steps = zip(*blocks.map(read), strict=True)
-    tp, fp, *squares = np.sum(sums, axis=0)
-    # Half a case of each class keeps the direction off the axes.
-    tp, fp = tp + table.positives / cases / 2, fp + table.negatives / cases / 2
-    return Window(tp, fp, tuple(np.max(steps, axis=0))), Counts(*squares) if squares else table
+    def point(reduction: Crossing | Best, table: Counts, by_block: Array) -> Point:
+        tp, fp, *squares = by_block[:, 2:].sum(0)
+        # Half a case of each class keeps the direction off the axes.
+        tp, fp = tp + table.positives / cases / 2, fp + table.negatives / cases / 2
+        tables = Tables(table, Counts(*squares) if squares else table, whole.unseen)
+        return Point(
+            reduction, tables, Window(tp, fp, tuple(by_block[:, :2].max(0))), blocks.totals.mass
+        )
+
+    marks = [around(table) for _, table in found]
+    each = np.array(blocks.map(lambda s: [read(s, *own) for own in marks]))
+    return [point(*own, each[:, at]) for at, own in enumerate(found)]
 
 
 def with_choice(error: SamplingError, added: float) -> SamplingError:

@@ -78,6 +78,10 @@ def _moments(v: Array, mass: Array, square: Array | None) -> list[Numbers]:
     if not mass.ndim:  # Each step has one row of the class, or none.
         each = [np.float64(len(v)), np.add.reduce(v), _dot(v, v)] if mass else [0.0] * 3
         return [*each[:2], *each]
+    if not v.ndim:
+        total = np.add.reduce(mass, -1)
+        squared = total if square is None else square.sum(-1)
+        return [total, total * v, squared, squared * v, squared * v**2]
     weighted = np.multiply(mass if square is None else square, v, scratch(v.shape))
     total, square_v = np.add.reduce(mass, -1), np.add.reduce(weighted, -1)
     if square is None:
@@ -151,7 +155,8 @@ def spreads(blocks: Blocks, influences: Sequence[StepInfluence], *, keep: bool) 
         skipped, found = s.skipped and s.skipped(), []
         for each in influences:
             sums, steps = _read_block(s, each, skipped)
-            found.append((sums, steps if keep else [], each.bias(s) if each.bias else Bias()))
+            steps = [v if v.ndim else np.full(s.tp.shape, v) for v in steps] if keep else []
+            found.append((sums, steps, each.bias(s) if each.bias else Bias()))
         return found
 
     def finish(influence: StepInfluence, own: Sequence[tuple[Array, list[Array], Bias]]) -> Spread:

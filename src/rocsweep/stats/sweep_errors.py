@@ -11,7 +11,7 @@ from rocsweep.metrics.reductions import Area, SweepReduction, SweepValue
 from rocsweep.stats import limits, step_influence
 from rocsweep.stats.delta_method import table_jump, trials
 from rocsweep.stats.limits import Estimated
-from rocsweep.stats.moving_threshold import Point
+from rocsweep.stats.moving_threshold import Point, points
 from rocsweep.stats.statistic import RowInfluence, SamplingError, Statistic, Undefined
 from rocsweep.stats.step_influence import ByStep, Spread, StepInfluence
 from rocsweep.stats.tables import Tables
@@ -44,12 +44,6 @@ def with_errors(
 ) -> list[Statistic]:
     """`restated` says that the prevalence was set. All variances take one pass together."""
 
-    def locate(reading: Reading) -> Area | Point:
-        if isinstance(reading.reduction, Area):
-            return reading.reduction
-        assert reading.found.table is not None
-        return Point.of(blocks, reading.reduction, reading.found.table, tables)
-
     def influence(reading: Reading, place: Area | Point) -> StepInfluence:
         if isinstance(place, Area):
             return step_influence.of_area(place, reading.value, tables, fixed=restated)
@@ -74,7 +68,9 @@ def with_errors(
         return reading.statistic(error, place.note())
 
     tables = tables._replace(unseen=_unseen_weight(blocks, tables))
-    places = list(map(locate, readings))
+    read = [(x, y.table) for x, y, _ in readings if not isinstance(x, Area) and y.table]
+    located = iter(points(blocks, read, tables) if read else ())
+    places = [x if isinstance(x, Area) else next(located) for x, _, _ in readings]
     influences = list(map(influence, readings, places))
     spreads = step_influence.spreads(blocks, influences, keep=to_rows is not None)
     by_row = [None] * len(spreads) if to_rows is None else to_rows([x.by_step for x in spreads])

@@ -16,7 +16,6 @@ from rocsweep.readers.columns import (
     Wanted,
     as_column,
     as_times,
-    from_polars,
     position,
 )
 from rocsweep.readers.text import MISSING_TEXT, folded
@@ -99,7 +98,7 @@ def _of_lists(series: "pl.Series", name: str, place: Place) -> Column:
     if isinstance(series.dtype, pl.Struct) and is_vector(series.dtype):
         return _of_vectors(series, name)
     if not isinstance(series.dtype, pl.List | pl.Array):
-        return from_polars(series, name)
+        return as_column(series, name)
     series = series.cast(pl.List(series.dtype.inner))
     sizes = series.list.len().fill_null(0).to_numpy()
     if sizes.max(initial=0) <= 1:

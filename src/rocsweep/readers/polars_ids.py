@@ -11,8 +11,8 @@ from rocsweep.core import threads
 from rocsweep.core.errors import InputError, quoted
 from rocsweep.core.types import Array
 from rocsweep.readers.codes import factorise
-from rocsweep.readers.columns import factorise_text
 from rocsweep.readers.ids import Ids, IntegerIds
+from rocsweep.readers.polars_columns import factorise_text
 
 
 @dataclass(frozen=True)

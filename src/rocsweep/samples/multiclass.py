@@ -18,6 +18,7 @@ from rocsweep.metrics import BINARY, Metric
 from rocsweep.metrics.averages import Predictions
 from rocsweep.metrics.kinds import Need, PairMetric
 from rocsweep.samples.binary import BinarySample
+from rocsweep.samples.class_averages import each_class, for_whole, mean_over_classes
 from rocsweep.samples.one_vs_rest import OneVsRest
 from rocsweep.samples.sample import Answers, Detail
 from rocsweep.stats.limits import Estimated
@@ -131,7 +132,7 @@ class ClassSample(OneVsRest):
         )
         return Tables(Counts(*counts[..., :-1]), Counts(*squares[..., :-1])).floats()
 
-    def _error_of_cells(self, slopes: Counts) -> tuple[Numbers, RowInfluence]:
+    def error_of_cells(self, slopes: Counts) -> tuple[Numbers, RowInfluence]:
         # A row is a true negative of every class but its own and the one predicted.
         hit, miss, alarm = (np.asarray(x - slopes.tn) for x in (slopes.tp, slopes.fn, slopes.fp))
         counts = self.tables.counts
@@ -169,7 +170,7 @@ class ClassSample(OneVsRest):
 
             sample = self.changed(reweighted)
             (found,) = sample.estimate([BINARY["auc"]], detail.for_rows)
-            found = self._for_whole(found, reweighted, sample)
+            found = for_whole(self, found, reweighted, sample)
             if found.error is None or (influence := found.error.influence) is None:
                 return found
 
@@ -189,8 +190,8 @@ class ClassSample(OneVsRest):
                 replace, influence=lambda x: each_row(x) - pick(means, x.strata)
             )
 
-        (classes,) = self._each_class(lambda ks: ([one(k)] for k in ks), [pairs.sum(-1)])
-        found = self._mean(metric, classes, by_size=False)
+        (classes,) = each_class(self, lambda ks: ([one(k)] for k in ks), [pairs.sum(-1)])
+        found = mean_over_classes(self, metric, classes, by_size=False)
         if found.error is None or (within := found.error.influence) is None:
             return found
         # A row also adds to its class's size, and so may add to the weight of its pairs.
@@ -200,6 +201,6 @@ class ClassSample(OneVsRest):
         by_size = (as_own + as_rival) * 1e30 / column(pairs.sum((-2, -1)))
         influence = self.parts.remembered(lambda part: within(part) + pick(by_size, part.strata))
         hidden = found.error.unshared
-        estimated = Estimated(found.value, self._variance(influence) + hidden)
+        estimated = Estimated(found.value, self.variance(influence) + hidden)
         error = of_mean(estimated, found.error.size, metric)
         return replace(found, error=replace(error, influence=influence, unshared=hidden))

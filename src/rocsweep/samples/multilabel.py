@@ -144,7 +144,7 @@ class LabelSample(OneVsRest):
         counts = count(self.design.mass)
         return Tables(counts, counts if self.design.square is None else count(self.design.square))
 
-    def _error_of_cells(self, slopes: Counts) -> tuple[Numbers, RowInfluence]:
+    def error_of_cells(self, slopes: Counts) -> tuple[Numbers, RowInfluence]:
         tp, fp, fn, tn = map(np.asarray, slopes)
 
         def each_row(part: LabelSample) -> Array:
@@ -156,7 +156,7 @@ class LabelSample(OneVsRest):
             return np.asarray(cleared + changes + _summed(truth & said, tp - fn - fp + tn))
 
         influence = mean(self.parts, each_row).deviation
-        return self._variance(influence), influence
+        return self.variance(influence), influence
 
 
 def _summed(marked: Array, values: Array) -> Array:

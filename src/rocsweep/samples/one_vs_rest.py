@@ -1,14 +1,12 @@
-"""Per-class values and their averages, from one two-class problem for each class."""
+"""What samples of several classes and of several labels share."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from rocsweep.core import threads
-from rocsweep.core.blocks import column
 from rocsweep.core.counts import Counts
 from rocsweep.core.design import SamplingDesign
 from rocsweep.core.errors import listing
@@ -29,11 +27,11 @@ from rocsweep.metrics.kinds import (
     PooledMetric,
     PredictionMetric,
     Rows,
-    TwoClassMetric,
 )
-from rocsweep.metrics.ratio import Pooled, Proportion, Ratio
 from rocsweep.samples.binary import BinaryColumns, BinarySample
-from rocsweep.samples.class_statistics import ClassStatistics
+from rocsweep.samples.class_averages import class_by_class
+from rocsweep.samples.class_tables import in_front, of_sums, of_tables
+from rocsweep.samples.micro import micro_average
 from rocsweep.samples.sample import (
     PLAIN_NUMBERS,
     Detail,
@@ -43,17 +41,11 @@ from rocsweep.samples.sample import (
     lacks_columns,
     lacks_scores,
 )
-from rocsweep.stats import pooled as pooling
-from rocsweep.stats.class_means import hidden_variance, mean_of_classes, size_of_mean
-from rocsweep.stats.delta_method import table_error
-from rocsweep.stats.limits import Estimated
-from rocsweep.stats.means import mean_error, of_mean
+from rocsweep.stats.means import mean_error
 from rocsweep.stats.statistic import (
     NO_SCORES,
     NO_THRESHOLD,
-    Bias,
     RowInfluence,
-    SamplingError,
     Statistic,
     Undefined,
 )
@@ -87,7 +79,7 @@ class UndefinedClasses(Note):
 
 @dataclass(frozen=True)
 class OneVsRest(RowSample):
-    """What samples of several classes and of several labels share."""
+    """Each class makes a problem of two, against the rest."""
 
     classes: Sequence[Label]
     rows: ClassColumns
@@ -115,7 +107,7 @@ class OneVsRest(RowSample):
         """For each row, the sum of the values of the classes that it truly has."""
 
     @abstractmethod
-    def _error_of_cells(self, slopes: Counts) -> tuple[Numbers, RowInfluence]:
+    def error_of_cells(self, slopes: Counts) -> tuple[Numbers, RowInfluence]:
         """The variance and row influence of a metric with these slopes in each class's cells."""
 
     @property
@@ -205,7 +197,7 @@ class OneVsRest(RowSample):
             if isinstance(each, OneVsRestMetric) and self._apart(each, detail)
         ]
         found: dict[Metric, Statistic] = dict(
-            zip(apart, self._class_by_class(apart, detail), strict=True)
+            zip(apart, class_by_class(self, apart, detail), strict=True)
         )
         found |= {each: self._at_once(each, detail) for each in ready if each not in found}
         for each in (each for each in metrics if each not in found):
@@ -232,13 +224,13 @@ class OneVsRest(RowSample):
         match metric:
             case PooledMetric():
                 pooled, alike = metric.formula(), metric.classes_alike
-                return self._pooled(
-                    metric, self._in_front(pooled) if alike else pooled, detail, alike=alike
+                return of_sums(
+                    self, metric, in_front(self, pooled) if alike else pooled, detail, alike=alike
                 )
             case OneVsRestMetric(base=CountMetric() as base):
-                return self._of_tables(metric, base, detail)
+                return of_tables(self, metric, base, detail)
             case OneVsRestMetric():
-                return self._all_decisions(metric.base, detail)
+                return micro_average(self, metric.base, detail)
             case PredictionMetric():
                 average = metric.formula(self.parts.map(lambda part: part.predictions))
                 return self._of_average(metric, average.through(lambda x: x.predictions), detail)
@@ -247,12 +239,8 @@ class OneVsRest(RowSample):
                 return self._of_average(metric, average, detail)
         raise TypeError(f"{metric.name} is not a metric of several classes")
 
-    def _variance(self, influence: RowInfluence) -> Numbers:
+    def variance(self, influence: RowInfluence) -> Numbers:
         return self.parts.total(lambda part: unclustered_variance(influence(part), part.design))
-
-    def _in_front(self, pooled: Pooled) -> Pooled:
-        """Without the background's terms."""
-        return Pooled(lambda c: tuple(x * self.foreground for x in pooled.terms(c)), pooled.finish)
 
     def _of_average(self, metric: Metric, average: Average, detail: Detail) -> Statistic:
         statistic = Statistic(average.value, Undefined(average.undefined))
@@ -260,53 +248,7 @@ class OneVsRest(RowSample):
             return statistic
         return replace(statistic, error=mean_error(average, metric, self.parts))
 
-    def _of_tables(self, metric: OneVsRestMetric, base: CountMetric, detail: Detail) -> Statistic:
-        counts = self.tables.counts
-        if metric.averaging == "micro":
-            pooled = Pooled(tuple, lambda *cells: _plain(base.formula(Counts(*cells))))
-            return self._pooled(metric, self._in_front(pooled), detail, alike=False)
-        each = base.formula(counts)
-        if metric.per_class:
-            error = None if detail is Detail.VALUE else table_error(base, self.tables)
-            return Statistic(each.value, Undefined(each.undefined), error, per_class=True)
-        seen, undefined = counts.positives + counts.flagged > 0, np.isnan(each.value)
-        # Zero is the worst value only where higher is better; elsewhere it would flatter.
-        as_zero = seen & undefined & (base.better == "higher" and np.isfinite(base.range[1]))
-        counted = (seen & ~undefined) | as_zero | base.total
-
-        def terms(c: Counts) -> tuple[Numbers, Numbers]:
-            weight = counted * (c.positives if metric.averaging == "weighted" else 1.0)
-            return np.where(
-                undefined | (weight.real == 0), 0, weight * base.formula(c).value
-            ), weight
-
-        pooled = Pooled(terms, lambda total, weight: Ratio(total, weight, "no class has a value"))
-        statistic = self._pooled(
-            metric, self._in_front(pooled), detail, alike=metric.averaging == "macro"
-        )
-        return replace(statistic, note=self._note(as_zero, ~counted))
-
-    def _pooled(self, metric: Metric, pooled: Pooled, detail: Detail, *, alike: bool) -> Statistic:
-        """`alike` says that each class counts the same, so that the rarest ones set the error."""
-        ratio = pooled.ratio(self.tables.counts)
-        statistic = Statistic(ratio.value, Undefined(ratio.undefined))
-        if detail is Detail.VALUE:
-            return statistic
-
-        size, bias = self.amounts.size, Bias()
-        if alike:
-            slopes, bias = pooling.jackknifed(pooled, self.tables)
-            sizes = np.asarray(self.tables.class_sizes[0])
-            size = size_of_mean(sizes, (sizes > 0) & self.foreground)
-        else:
-            slopes = pooling.slopes(pooled, self.tables.counts)
-        variance, influence = self._error_of_cells(slopes)
-        binomial = isinstance(ratio, Proportion)
-        error = of_mean(Estimated(ratio.value, variance), size, metric, binomial=binomial)
-        jump = pooling.jump(pooled, self.tables)
-        return replace(statistic, error=replace(error, influence=influence, bias=bias, jump=jump))
-
-    def _note(self, as_zero: Array, left_out: Array) -> Array:
+    def note_on(self, as_zero: Array, left_out: Array) -> Array:
         def named(marked: Array) -> tuple[Label, ...]:
             return tuple(self.classes[k] for k in np.flatnonzero(marked).tolist())
 
@@ -315,155 +257,3 @@ class OneVsRest(RowSample):
         for at in map(tuple, np.argwhere((as_zero | left_out).any(-1))):
             notes[at] = UndefinedClasses(named(as_zero[at]), named(left_out[at]))
         return notes
-
-    def _each_class(
-        self,
-        work: Callable[[range], Iterable[Sequence[Statistic]]],
-        weights: Sequence[Array | None],
-    ) -> list[ClassStatistics]:
-        """The `work` gives several statistics of each class. Those with `weights` are averaged."""
-        size = len(self.classes)
-        step = min(-(-size // 8), 16)
-
-        def of_group(start: int) -> list[ClassStatistics]:
-            classes = range(start, min(start + step, size))
-            by_kind = zip(*work(classes), strict=True)
-            return [
-                ClassStatistics.of(
-                    own, None if x is None else x[..., start : classes.stop], self.parts
-                )
-                for own, x in zip(by_kind, weights, strict=True)
-            ]
-
-        _ = self.predicted  # made once, before the threads need it
-        # Each pass over stored rows takes all the memory that there is to take.
-        groups = threads.each(
-            of_group, range(0, size, step), 0 if self.stored else self.strata.size * size
-        )
-        return list(map(ClassStatistics.joined, zip(*groups, strict=True)))
-
-    def _class_by_class(
-        self, metrics: Sequence[OneVsRestMetric], detail: Detail
-    ) -> list[Statistic]:
-        if not metrics:
-            return []
-        if detail is not Detail.VALUE:
-            detail = Detail.ERROR if all(each.per_class for each in metrics) else Detail.INFLUENCE
-
-        def one(k: int, sample: BinarySample) -> list[Statistic]:
-            found = sample.estimate([metric.base for metric in metrics], detail)
-            found = [self._for_whole(each, lambda part: part.binary(k), sample) for each in found]
-            return (
-                found if self.rows.known is None else [x.with_error(_where_known, k) for x in found]
-            )
-
-        def weights(metric: OneVsRestMetric) -> Array | None:
-            if metric.per_class:
-                return None
-            each = self.tables.counts.positives if metric.averaging == "weighted" else 1.0
-            return np.asarray(each * self.foreground)
-
-        found = self._each_class(
-            lambda ks: map(one, ks, self.binaries(ks)), list(map(weights, metrics))
-        )
-        return [
-            own.side_by_side()
-            if x.per_class
-            else self._mean(x, own, by_size=x.averaging == "weighted")
-            for x, own in zip(metrics, found, strict=True)
-        ]
-
-    def _for_whole(
-        self, found: Statistic, view: Callable[[Self], BinarySample], sample: BinarySample
-    ) -> Statistic:
-        """A statistic of a `sample` that is a `view` of this one, with its influence on this one's.
-
-        In memory it has no more hold on that sample's sweep, which may then be freed.
-        """
-        if found.error is None or (own := found.error.influence) is None:
-            return found
-        if self.stored is not None:
-            return found.with_error(SamplingError.through, view)
-        return found.with_error(replace, influence=sample.parts.remembered(own))
-
-    def _mean(self, metric: Metric, classes: ClassStatistics, *, by_size: bool) -> Statistic:
-        each, summed = classes.side_by_side(), classes.influence
-        values = np.asarray(each.value)
-        assert classes.weights is not None
-        value, used = mean_of_classes(values, classes.weights)
-        note = self._note(np.zeros(values.shape, np.bool_), np.isnan(values))
-        averaged, errors = Statistic(value, each.undefined, note=note), each.error
-        if errors is None:
-            return averaged
-        total = used.sum(-1, keepdims=True)
-        gains = np.where(used > 0, values - column(value), 0)
-
-        def of_part(part: OneVsRest) -> Array:
-            # With weights by size, a row also adds to those of its own classes.
-            own = summed(part) + (part.of_own_classes(gains) if by_size else 0)
-            return np.asarray(np.nan_to_num(own / total))
-
-        influence, hidden = (
-            self.parts.remembered(of_part),
-            hidden_variance(values, errors, used / total),
-        )
-        estimated = Estimated(value, self._variance(influence) + hidden)
-        size = np.fmin(size_of_mean(errors.size, used), 2 * self.amounts.size)
-        bias = Bias(*(np.nansum(end * used / total, axis=-1) for end in errors.bias))
-        error = replace(
-            of_mean(estimated, size, metric), influence=influence, bias=bias, unshared=hidden
-        )
-        return replace(averaged, error=error)
-
-    @property
-    def _decisions_used(self) -> Array:
-        used = self.foreground & (True if self.rows.known is None else self.rows.known)
-        return np.broadcast_to(used, (*self.strata.shape, len(self.classes)))
-
-    def _decisions(self) -> BinarySample:
-        """Every pair of a row and a class, as a row of one two-class problem."""
-        size, shape = len(self.classes), (*self.strata.shape[:-1], -1)
-        predicted, scores = self.predicted, self.rows.scores
-
-        def by_row(codes: Array) -> Array:
-            return np.moveaxis(self.indicators(codes, slice(None)), 0, -1).reshape(shape)
-
-        rows = BinaryColumns(
-            by_row(self.rows.truth),
-            {name: values.repeat(size, -1) for name, values in self.rows.numbers.items()},
-            None if predicted is None else by_row(predicted),
-            None if scores is None else Scores(scores.reshape(shape)),
-        )
-        amounts = (self.design.weight, self.design.count)
-        design = SamplingDesign(*(x if x is None else x.repeat(size, -1) for x in amounts))
-        design = (
-            design if (used := self._decisions_used).all() else design.only(used.reshape(shape))
-        )
-        return BinarySample(rows, design, units=self.units)
-
-    def _all_decisions(self, base: TwoClassMetric, detail: Detail) -> Statistic:
-        """The micro average."""
-        sample, detail = self.changed(OneVsRest._decisions), detail.for_rows
-        found = self._for_whole(sample.estimate([base], detail)[0], OneVsRest._decisions, sample)
-        if (pooled := found.error) is None or (of_decisions := pooled.influence) is None:
-            return found
-
-        def of_part(part: OneVsRest) -> Array:
-            used = part._decisions_used
-            return np.asarray(of_decisions(part).reshape(used.shape).sum(-1, where=used))
-
-        influence = self.parts.remembered(of_part)
-        estimated = Estimated(found.value, self._variance(influence))
-        error = of_mean(estimated, pooled.size, base)
-        return replace(found, error=replace(error, influence=influence, bias=pooled.bias))
-
-
-def _where_known(error: SamplingError, k: int) -> SamplingError:
-    """A row that lacks label `k` has no influence on it."""
-    own = error.influence
-    return replace(error, influence=own and (lambda x: np.where(x.rows.known[..., k], own(x), 0)))
-
-
-def _plain(ratio: Ratio) -> Ratio:
-    """A ratio that is no proportion of rows, since a row is in the table of every class."""
-    return Ratio(ratio.value, 1, ratio.undefined)

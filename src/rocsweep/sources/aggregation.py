@@ -1,7 +1,7 @@
 """Makes a dataset of rows that are never all in memory, in one way for every engine.
 
-The first pass keeps the columns of each batch, and makes a `Summary`. The second prepares each
-batch together with that summary, so that all mean the same, and keeps the samples.
+After the survey, each batch is prepared together with the `Summary` of all the rows, so that all
+batches mean the same, and its samples are kept.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,84 +14,32 @@ import numpy as np
 
 from rocsweep.core.counts import tally
 from rocsweep.core.errors import InputError
-from rocsweep.core.note import Note
 from rocsweep.core.parts import Parts
 from rocsweep.core.stored import Divided, Stored
 from rocsweep.core.types import Array
 from rocsweep.prepare.assembly import assemble, enough_clusters, samples_of
 from rocsweep.prepare.checking import CheckedRows, check
 from rocsweep.prepare.groups import groupings
-from rocsweep.prepare.joining import on_joining, side_by_side
+from rocsweep.prepare.joining import side_by_side
 from rocsweep.prepare.labels import Labels
 from rocsweep.prepare.models import Built
 from rocsweep.prepare.opening import Opened
-from rocsweep.prepare.request import Request
-from rocsweep.prepare.selection import ColumnGroup, LoadedColumns, end_to_end
-from rocsweep.readers.columns import Column
-from rocsweep.readers.stacking import portable
+from rocsweep.prepare.selection import end_to_end
 from rocsweep.samples.dataset import Dataset, Grouping
 from rocsweep.samples.description import ClassifierInput, Description
 from rocsweep.samples.sample import RowSample
-from rocsweep.sources import joins
-from rocsweep.sources.cluster_ids import ClusterIds, Members, count_distinct
-from rocsweep.sources.scans import Scan, Values, in_hours, scans_of
+from rocsweep.sources.cluster_ids import ClusterIds, count_distinct
+from rocsweep.sources.scans import Scan, scans_of
 from rocsweep.sources.source import Source
 from rocsweep.sources.summary import Summary
+from rocsweep.sources.survey import ReadColumns, survey_of
 
 MOST_GROUPS = 10_000
 _SAMPLES, _CLUSTERS = 0, 1  # the keys of the pieces
 
 
-class _Columns(NamedTuple):
-    """One batch as it was read. Clusters and scans are apart, since they may have many values."""
-
-    loaded: LoadedColumns
-    members: Members | None
-    scanned: Sequence[Column]
-
-
-class _Survey(NamedTuple):
-    summary: Summary
-    clusters: ClusterIds | None
-    scanned: Sequence[Values]
-
-
-def _surveyed(request: Request, loaded: LoadedColumns) -> Divided:
-    others, ids, members, scanned = dict(loaded.others), None, None, []
-    if "cluster" in others:
-        (column,) = others["cluster"].columns
-        ids, members, missing = ClusterIds.of(column)
-        alike = Column(
-            column.name, np.zeros(len(column.values), np.uint8), None, missing, column.place
-        )
-        others["cluster"] = ColumnGroup([alike])
-    if "scan" in others:
-        scanned, others["scan"] = (
-            [portable(in_hours(x)) for x in others["scan"].columns],
-            ColumnGroup([]),
-        )
-    loaded = replace(loaded, others=others, notes=())
-    summary = Summary.of(loaded, request)
-    pieces = [] if summary.complete else [(0, _Columns(loaded.map(portable), members, scanned))]
-    return Divided(pieces, _Survey(summary, ids, list(map(Values.of, scanned))))
-
-
-def _read(source: Source, opened: Opened) -> tuple[Stored[_Columns], _Survey, Sequence[Note]]:
-    request, shares = opened.request, opened.shares
-    survey = partial(_surveyed, request)
-    if opened.ids or len(shares) > 1:
-        store = joins.joined(source, opened.ids, survey)
-        found, faults = store.tally
-        return Stored(store), found, on_joining(shares, opened.ids, faults, request)
-    ((table, planned),) = shares
-    store = source.keep([], lambda batch: survey(batch.loaded(planned)))
-    if store.tally is None:
-        raise InputError(f"There are no rows in {table.source}.")
-    return Stored(store), store.tally, [*table.notes, *planned.notes]
-
-
 def aggregate(source: Source, opened: Opened) -> Dataset[RowSample]:
-    columns, (summary, clusters, values), notes = _read(source, opened)
+    columns, (summary, clusters, values), notes = survey_of(source, opened)
     scans, on_scans = scans_of(values, columns.map(lambda each: each.scanned))
     preparer = _Preparer(summary, clusters and clusters.in_order(), scans)
     if not summary.complete and preparer.specimens().kept is not None:
@@ -124,18 +72,16 @@ class _Preparer:
     def specimens(self) -> CheckedRows:
         return check(self.summary.counted, self.summary.request)
 
-    def _checked(self, part: _Columns) -> tuple[CheckedRows, Array]:
+    def _checked(self, part: ReadColumns) -> tuple[CheckedRows, Array]:
         """The part and then the summary; and those of the part's rows that are used."""
         rows = check(end_to_end([part.loaded, self.summary.counted]), self.summary.request)
         size = len(next(part.loaded.columns()).values)
-        return rows, np.arange(size) if rows.kept is None else rows.kept[
-            : rows.kept.searchsorted(size)
-        ]
+        return rows, np.arange(size) if rows.kept is None else rows.kept[rows.kept < size]
 
-    def with_extremes_of_kept(self, columns: Stored[_Columns]) -> "_Preparer":
+    def with_extremes_of_kept(self, columns: Stored[ReadColumns]) -> "_Preparer":
         """Those of all the rows may be among the ones left out."""
 
-        def summary(part: _Columns) -> Summary | None:
+        def summary(part: ReadColumns) -> Summary | None:
             _, used = self._checked(part)
             own = part.loaded.map(lambda column: column.take(used))
             return Summary.of(own, self.summary.request) if len(used) else None
@@ -149,7 +95,7 @@ class _Preparer:
             {role: scanned if role == "scan" else x for role, x in rows.groups.items()}
         )
 
-    def _divide(self, meaning: object, part: _Columns) -> Divided:
+    def _divide(self, meaning: object, part: ReadColumns) -> Divided:
         rows, used = self._checked(part)
         if not len(used):
             return Divided(())
@@ -180,7 +126,7 @@ class _Preparer:
             pieces += [(_CLUSTERS, np.unique(alone))] if len(alone) else []
         return Divided(pieces, [tally(x, len(y.labels)) for x, y in zip(codes, found, strict=True)])
 
-    def dataset(self, columns: Stored[_Columns], read: Description) -> Dataset[RowSample]:
+    def dataset(self, columns: Stored[ReadColumns], read: Description) -> Dataset[RowSample]:
         rows = self.specimens()
         _, built = samples_of(rows)
         found = self._groupings(rows, [scan.slices for scan in self.scans])

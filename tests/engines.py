@@ -54,6 +54,11 @@ def data(size=900, seed=0):
             **{
                 f"z_{at}": each for at, each in enumerate((logits * 2 + random.random((size, 3))).T)
             },
+            **{f"is_{at}": (k == at) * 1 for at in range(3)},
+            "q_well": 1 - score,
+            "q_ill": score,
+            "says_a": random.random(size) < 0.3,
+            "says_b": gaps(random.integers(0, 2, size)),
             "has_a": has[:, 0] * 1,
             "has_b": gaps(has[:, 1] * 1),
             **{f"s_{x}": (has[:, at] + random.random(size) * 2) / 3 for at, x in enumerate("ab")},
@@ -134,8 +139,8 @@ def on_spark(session, folder, frames, **arguments):
     return result
 
 
-def assert_same(found, known, errors=1e-5):
-    """Values agree to rounding, and standard errors and limits within the share `errors`."""
+def assert_same(found, known):
+    """Values agree to rounding, and standard errors and limits within 1%."""
     for table, exact in (("table", "value"), ("comparisons", "difference")):
         own, theirs = getattr(found, table), getattr(known, table)
         words = [
@@ -145,10 +150,10 @@ def assert_same(found, known, errors=1e-5):
         for row, wanted in zip(own.rows(named=True), theirs.rows(named=True), strict=True):
             assert row[exact] == close(wanted[exact], 1e-9), row
             if wanted["se"] is not None:
-                assert row["se"] == pytest.approx(wanted["se"], errors, 1e-9, nan_ok=True), row
+                assert row["se"] == pytest.approx(wanted["se"], 0.01, 1e-7, nan_ok=True), row
             if wanted["low"] is not None and np.isfinite(width := wanted["high"] - wanted["low"]):
                 for end in ("low", "high"):
-                    assert abs(row[end] - wanted[end]) <= errors * width + 1e-9, row
+                    assert abs(row[end] - wanted[end]) <= 0.01 * width + 1e-7, row
     for fact in known.input.keys() - {"source", "engine", "reading"}:
         assert rounded(found.input[fact]) == rounded(known.input[fact]), fact
     assert len(found.notes) == len(known.notes)

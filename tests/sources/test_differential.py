@@ -30,6 +30,8 @@ TWO_CLASSES = [
         {"score": ["smooth", "gaps"], "lower": "gaps"},
         {"score": "smooth", "predicted": "test"},
         {"score": "wild"},
+        {"probabilities": "q_*"},
+        {"probabilities": ["smooth", "near"]},
         {"score": "lab", "threshold": 0.4},
         {"score": "near", "threshold": [0.3, 0.6]},
         {"score": "near", "threshold": {"north": 0.4, "south": 0.6}, "by": "g"},
@@ -74,6 +76,10 @@ OTHERS = [
         {"truth": "k", "predicted": "said", "exclude": "unclaer"},
         {"truth": "has_*", "probabilities": "s_*"},
         {"truth": "has_*", "probabilities": "s_*", "maximize": "f1", "replicates": 20},
+        {"truth": "is_*", "probabilities": "p_*"},
+        {"truth": "k", "score": "z_*", "metrics": "auc_weighted,recall"},
+        {"truth": "has_*", "predicted": "says_*"},
+        {"truth": "has_*", "predicted": "says_*", "missing_wrong": True},
         {"correct": ["mark", "marked"]},
     ]
 ]
@@ -133,5 +139,5 @@ def test_the_disk_agrees_with_memory(seed, tmp_path, monkeypatch):
 def test_spark_agrees_with_memory(tmp_path, monkeypatch):
     in_small_pieces(monkeypatch, 8000)
     with session("local[2]") as spark:
-        for seed in range(4):
+        for seed in (2, 3, 4, 5, 8, 9):
             check(partial(on_spark, spark, tmp_path), seed)

@@ -180,7 +180,7 @@ def test_merged_steps_and_dealt_clusters_keep_standard_errors_within_one_percent
             "metrics": "auc,ap,eer,recall@fpr=0.01,precision@100",
         }
         found = rs.evaluate(frame.lazy(), memory="10MB", **arguments)
-        assert_same(found, rs.evaluate(frame, **arguments), errors=0.01)
+        assert_same(found, rs.evaluate(frame, **arguments))
     assert (found.input["engine"], found.input["clusters"]) == ("disk", 200_000)
 
 

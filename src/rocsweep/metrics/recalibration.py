@@ -6,7 +6,7 @@ import numpy as np
 
 from rocsweep.core.blocks import column
 from rocsweep.core.counts import tally
-from rocsweep.core.design import SamplingDesign
+from rocsweep.core.design import Amounts, SamplingDesign
 from rocsweep.core.parts import AtHand, Parts
 from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics.averages import Average, Forecasts
@@ -77,9 +77,16 @@ def _binned(rows: Parts[Forecasts]) -> Forecasts:
 
 def recalibration(rows: Parts[Forecasts], *, free_slope: bool) -> Average:
     """The slope `b` or, with that fixed at 1, the intercept `a`."""
-    summed, (mass, square, cases) = rows.total(
-        lambda f: (f.weighted(f.logit).sum(-1), f.design.amounts(f.truth.shape[-1]))
-    )
+
+    def sums(f: Forecasts) -> tuple[Numbers, Amounts, bool]:
+        design = f.design
+        return (
+            f.weighted(f.logit).sum(-1),
+            design.amounts(f.truth.shape[-1]),
+            design.weight is not None,
+        )
+
+    summed, (mass, _, cases), weighted = rows.total(sums)
     line = _Line(0.0, float(not free_slope), np.where(np.isfinite(summed), summed / mass, np.nan))
     if np.ndim(summed) == 0 and cases > _MANY and np.isfinite(summed):
         start = line.fitted(AtHand(_binned(rows)), free_slope=free_slope)
@@ -115,7 +122,6 @@ def recalibration(rows: Parts[Forecasts], *, free_slope: bool) -> Average:
 
         return rows.total(variance)
 
-    weighted = np.any(square != mass)
     return Average(
         value, deviation, NO_FIT, expected_variance=expected_variance if weighted else None
     )

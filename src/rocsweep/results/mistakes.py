@@ -15,7 +15,10 @@ from rocsweep.samples.sample import Answers, RowSample, Sample
 def _answers(name: str, sample: Sample, read: ClassifierInput) -> tuple[Answers, Array]:
     """And the rows that the model has."""
     if read.engine or not isinstance(sample, RowSample):
-        raise InputError(f"The {read.engine} engine keeps no rows. Evaluate a sample in memory.")
+        raise InputError(
+            f"Mistakes are listed only for rows in memory, and not on the {read.engine} engine. "
+            "Raise `memory`, or evaluate a sample."
+        )
     if (answers := sample.answers()) is None:
         raise InputError(f"{name} makes no mistakes until it has a `threshold`. Give one.")
     mass = sample.design.mass

@@ -199,7 +199,9 @@ class Point:
     def note(self) -> Array | None:
         if (pin := pin_of(self.reduction)) is None:
             return None
-        return np.where(self._size(pin) < pin.needed, np.array(TooFewToPin(pin)), np.array(None))
+        return np.where(
+            self._size(pin) < pin.needed - 1e-9, np.array(TooFewToPin(pin)), np.array(None)
+        )
 
 
 def _drifting(own: Curve, low: Array, high: Array, lumpy: Numbers) -> Curve:
@@ -227,7 +229,7 @@ def points(
     def around(table: Counts) -> list[Crossing]:
         share = alert_rate(table).value
         scarce = np.minimum(np.minimum(share, 1 - share), (table.fp + table.fn) / table.total)
-        reach = (3 + (cases * scarce) ** (2 / 3)) / cases
+        reach = (3 + (cases * np.maximum(scarce, 0)) ** (2 / 3)) / cases
         return [_at_share(share + side * reach) for side in (-1, 0, 1)]
 
     def read(s: Steps, start: Crossing, cut: Crossing, stop: Crossing) -> list[Numbers]:

@@ -262,6 +262,14 @@ class TestSpark:
         with pytest.raises(rs.InputError, match="data have changed"):
             result.sweep().thinned()
 
+    def test_mistakes_are_named_by_their_ids(self, local, tmp_path):
+        arguments = {**BINARY, "score": "smooth", "metrics": "auc"}
+        known = in_memory(data(), **arguments, id="id").mistakes().drop("row")
+        found = on_spark(local, tmp_path, data(), **arguments, id="id").mistakes()
+        assert found.cast(known.schema).rows() == known.rows()
+        with pytest.raises(rs.InputError, match="Name a column in `id`"):
+            on_spark(local, tmp_path, data(), **arguments).mistakes()
+
     def test_retried_tasks_change_nothing(self, local, tmp_path):
         def flaky(batches):
             from pyspark import TaskContext
@@ -403,3 +411,31 @@ def test_a_csv_in_pieces_keeps_quoted_lines_whole_and_numbers_its_rows(tmp_path,
     path.write_text("y,s\n" + "0,1\n1,2\n" * 20 + "1,?\n")
     with pytest.raises(rs.InputError, match=r"row 41 of the data \(line 42 "):
         rs.evaluate(path, **roles)
+
+
+@pytest.mark.parametrize("room", [3000, 10**6])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {**BINARY, "score": ["tied", "gaps"], "drop_missing": True, "weight": "w"},
+        {**BINARY, "score": ["smooth", "near"], "baseline": "near", "id": "id"},
+        {**BINARY, "score": "near", "maximize": "f1", "interval": None},
+        {**BINARY, "truth": "unsure", "predicted": "test", "exclude": "unclear"},
+        {"truth": "k", "probabilities": "p_*", "id": "id"},
+        {"truth": "typed", "predicted": "answer", "drop_missing": True, "id": "id"},
+    ],
+)
+def test_the_disk_lists_the_same_mistakes(arguments, room, tmp_path, monkeypatch):
+    in_small_pieces(monkeypatch, room)
+    found = on_disk("parquet", tmp_path, data(), **arguments).mistakes(60)
+    known = in_memory(data(), **arguments).mistakes(60).drop("where", strict=False)
+    assert len(known) > 10
+    assert found.cast(known.schema).rows() == known.rows()
+
+
+def test_mistakes_of_a_file_that_has_changed_are_refused(tmp_path, monkeypatch):
+    in_small_pieces(monkeypatch)
+    result = on_disk("parquet", tmp_path, data(), truth="k", predicted="said")
+    data().with_columns(said="guess").write_parquet(tmp_path / "data")
+    with pytest.raises(rs.InputError, match="have changed"):
+        result.mistakes()

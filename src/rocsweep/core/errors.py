@@ -11,11 +11,11 @@ class InputError(ValueError):
 
 
 class DataChangedError(InputError):
-    """A curve was asked of a result after the rows behind it had been changed."""
+    """More was asked of a result after the rows behind it had been changed."""
 
     def __str__(self) -> str:
         return (
-            "The data have changed since this result was made, so a curve from them would not "
+            "The data have changed since this result was made, so more from them would not "
             "agree with its table. Evaluate them again, or evaluate a copy that you leave as it is."
         )
 

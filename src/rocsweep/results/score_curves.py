@@ -19,7 +19,7 @@ from rocsweep.results.estimates import Estimate
 from rocsweep.results.sweep import Sweep
 from rocsweep.results.table import EstimateTable
 from rocsweep.samples.binary import BinarySample
-from rocsweep.samples.dataset import Origins
+from rocsweep.samples.dataset import Origins, Traceable
 from rocsweep.samples.description import ClassifierInput
 from rocsweep.samples.one_vs_rest import OneVsRest
 from rocsweep.samples.sample import Detail, RowSample, Sample
@@ -75,7 +75,7 @@ class ScoreCurves(Deferred[Sample]):
         samples: Mapping[str, Sample],
         read: ClassifierInput,
         options: IntervalOptions,
-        origins: Origins,
+        origins: Traceable,
     ) -> None:
         self._read, self._options, self._models = read, options, list(samples)
         with_scores = {

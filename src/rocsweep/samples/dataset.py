@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, Protocol, TypeAlias, TypeVar
 
 from rocsweep.core.stored import Stored
 from rocsweep.core.types import Array
@@ -37,6 +37,11 @@ class Origins:
     kept: Array | None = None  # their numbers among the rows that were read; None for all
     ids: Mapping[str, Ids] = field(default_factory=dict)
     place: Callable[[int], str] | None = None  # of each row that is used, in words
+    numbers: range | Array | None = None  # of the rows that were read, if they are a table's part
+
+
+# Stored rows have origins for each part. Rows that were only tallied must be read again.
+Traceable: TypeAlias = Origins | Stored[Origins] | Callable[[], "Dataset[Sample]"]
 
 
 @dataclass(frozen=True)
@@ -46,4 +51,4 @@ class Dataset(Generic[AnySample]):
     groupings: Sequence[Grouping] = ()
     # Each model whose own output left rows out, as it would be if it had got those rows wrong.
     with_failures: Mapping[str, Sample] = field(default_factory=dict)
-    origins: Origins = field(default_factory=Origins)
+    origins: Traceable = field(default_factory=Origins)

@@ -4,6 +4,7 @@ After the survey, each batch is prepared together with the `Summary` of all the 
 batches mean the same, and its samples are kept.
 """
 
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,9 +12,10 @@ from itertools import compress, starmap
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from rocsweep.core.counts import tally
-from rocsweep.core.errors import InputError
+from rocsweep.core.errors import DataChangedError, InputError
 from rocsweep.core.parts import Parts
 from rocsweep.core.stored import Divided, Stored
 from rocsweep.core.types import Array
@@ -25,7 +27,7 @@ from rocsweep.prepare.labels import Labels
 from rocsweep.prepare.models import Built
 from rocsweep.prepare.opening import Opened
 from rocsweep.prepare.selection import end_to_end
-from rocsweep.samples.dataset import Dataset, Grouping
+from rocsweep.samples.dataset import Dataset, Grouping, Origins
 from rocsweep.samples.description import ClassifierInput, Description
 from rocsweep.samples.sample import RowSample
 from rocsweep.sources.cluster_ids import ClusterIds, count_distinct
@@ -38,8 +40,13 @@ MOST_GROUPS = 10_000
 _SAMPLES, _CLUSTERS = 0, 1  # the keys of the pieces
 
 
-def aggregate(source: Source, opened: Opened) -> Dataset[RowSample]:
-    columns, (summary, clusters, values), notes = survey_of(source, opened)
+def aggregate(source: Source, opened: Opened, earlier: Summary | None = None) -> Dataset[RowSample]:
+    """Rows that an `earlier` pass only tallied are kept this time."""
+    columns, (summary, clusters, values), notes = survey_of(
+        source, opened, keep_all=earlier is not None
+    )
+    if earlier is not None and earlier.answers != summary.answers:
+        raise DataChangedError
     scans, on_scans = scans_of(values, columns.map(lambda each: each.scanned))
     preparer = _Preparer(summary, clusters and clusters.in_order(), scans)
     if not summary.complete and preparer.specimens().kept is not None:
@@ -52,7 +59,9 @@ def aggregate(source: Source, opened: Opened) -> Dataset[RowSample]:
         notes=[*notes, *on_scans, *rows.notes],
     )
     dataset = assemble(everything, source.engine)
-    return dataset if summary.complete else preparer.dataset(columns, dataset.description)
+    if summary.complete and earlier is None:
+        return replace(dataset, origins=partial(aggregate, source, opened, summary))
+    return preparer.dataset(columns, dataset.description)
 
 
 class _Samples(NamedTuple):
@@ -61,6 +70,7 @@ class _Samples(NamedTuple):
     models: Mapping[str, RowSample]
     with_failures: Mapping[str, RowSample]
     groups: Sequence[Array]  # the codes in each grouping
+    origins: Origins
 
 
 @dataclass(frozen=True)
@@ -119,7 +129,8 @@ class _Preparer:
         failing = {x: taken(y.with_failures) for x, y in built.items() if y.with_failures}
         found = self._groupings(rows, [scan.of(part.scanned, used) for scan in self.scans])
         codes = [x.codes[: len(used)].astype(np.min_scalar_type(len(x.labels))) for x in found]
-        pieces.append((_SAMPLES, _Samples(models, failing, codes)))
+        origins = replace(part.origins, kept=None if rows.kept is None else used)
+        pieces.append((_SAMPLES, _Samples(models, failing, codes, origins)))
         if cluster is not None:
             (first, *others) = models.values()
             alone = alone if others or first.design.mass is None else alone[first.design.mass > 0]
@@ -160,7 +171,27 @@ class _Preparer:
         failing = {
             x: stored(x, y.with_failures, failing=True) for x, y in built.items() if y.with_failures
         }
-        return Dataset(read, models, list(starmap(occupied, enumerate(found))), failing)
+        origins = parts.map(lambda part: part.origins)
+        return Dataset(
+            read,
+            models,
+            list(starmap(occupied, enumerate(found))),
+            failing,
+            origins if isinstance(origins, Stored) else _of_all(origins),
+        )
+
+
+def _of_all(parts: Parts[Origins]) -> Origins:
+    each: list[Origins] = parts.total(lambda part: [part], operator.add)
+    numbers = [np.asarray(part.numbers) for part in each]
+    used = [
+        np.arange(len(x)) if y.kept is None else y.kept for x, y in zip(numbers, each, strict=True)
+    ]
+    ids = {
+        name: pl.concat([pl.Series(x.ids[name].gather(y)) for x, y in zip(each, used, strict=True)])
+        for name in each[0].ids
+    }
+    return Origins(ids=ids, numbers=np.concatenate(list(map(np.take, numbers, used))))
 
 
 def _meaning(built: Mapping[str, Built]) -> list[object]:

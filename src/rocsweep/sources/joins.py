@@ -59,8 +59,10 @@ def _place_among(pieces: Sequence[_Piece]) -> Place:
     return place
 
 
-def joined(source: Source, ids: Sequence[Label], keep: Callable[[LoadedColumns], Divided]) -> Store:
-    """What `keep` makes of each portion. Its tally is paired with the tables' `Faults`."""
+def joined(
+    source: Source, ids: Sequence[Label], keep: Callable[[LoadedColumns, Array], Divided]
+) -> Store:
+    """What `keep` makes of each portion and its rows' numbers, with `Faults` after its tally."""
     plans, portions = [each.planned for each in source.shares], source.portions
     sources = [each.table.source for each in source.shares]
 
@@ -88,9 +90,12 @@ def joined(source: Source, ids: Sequence[Label], keep: Callable[[LoadedColumns],
             )
             loaded = end_to_end([piece.loaded for piece in own or [filler]])
             parts.append(loaded.map(partial(replace, place=place)))
-            keys.append(Keys(name, len(held), held, place))
+            keys.append(Keys(name, len(held), held, place, ids))
         loaded, faults = aligned(parts, keys)
-        pieces, tally = keep(loaded) if keys[0].size else Divided(())
+        if not keys[0].size:
+            return Divided((), (None, faults))
+        numbers = np.concatenate([piece.numbers for piece in portion[1] if piece.table == 0])
+        pieces, tally = keep(replace(loaded, ids=keys[0].named if ids else {}), numbers)
         return Divided(pieces, (tally, faults))
 
     return dealt.split(join)

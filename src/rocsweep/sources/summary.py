@@ -4,6 +4,7 @@ There is one for each combination of labels and missing values, which counts for
 have it. Beside those are the witnesses: the rows with the extremes, and a few ordinary ones.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,7 @@ from rocsweep.core.design import SamplingDesign
 from rocsweep.core.errors import InputError
 from rocsweep.core.types import Array
 from rocsweep.prepare.checking import CheckedRows, checked_amounts
+from rocsweep.prepare.labels import distinct
 from rocsweep.prepare.request import Request
 from rocsweep.prepare.row_filter import RowFilter
 from rocsweep.prepare.selection import (
@@ -66,6 +68,16 @@ class Summary:
     def __add__(self, other: "Summary") -> "Summary":
         both = end_to_end([self.loaded, other.loaded])
         return Summary.of(both, self.request, np.hstack([self.sums, other.sums]))
+
+    @property
+    def answers(self) -> Counter[str]:
+        """Of hard predictions: the rows that have each combination of them and the truth."""
+        groups = (self.loaded.truth, *(model.group for model in self.loaded.models))
+        labels = [distinct(column) for group in groups for column in group.columns]
+        found: Counter[str] = Counter()
+        for row, size in enumerate(self.sums[0].tolist()):
+            found[repr([levels[codes[row]] for codes, levels in labels])] += size
+        return found
 
     def witnessing(self, other: "Summary") -> "Summary":
         """With the other's rows too, which stand for none."""

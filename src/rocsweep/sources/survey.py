@@ -10,12 +10,14 @@ import numpy as np
 from rocsweep.core.errors import InputError
 from rocsweep.core.note import Note
 from rocsweep.core.stored import Divided, Stored
+from rocsweep.core.types import Array
 from rocsweep.prepare.joining import on_joining
 from rocsweep.prepare.opening import Opened
 from rocsweep.prepare.request import Request
 from rocsweep.prepare.selection import ColumnGroup, LoadedColumns
 from rocsweep.readers.columns import Column
 from rocsweep.readers.stacking import portable
+from rocsweep.samples.dataset import Origins
 from rocsweep.sources import joins
 from rocsweep.sources.cluster_ids import ClusterIds, Members
 from rocsweep.sources.scans import Values, in_hours
@@ -29,6 +31,7 @@ class ReadColumns(NamedTuple):
     loaded: LoadedColumns
     members: Members | None
     scanned: Sequence[Column]
+    origins: Origins
 
 
 class Survey(NamedTuple):
@@ -37,7 +40,10 @@ class Survey(NamedTuple):
     scanned: Sequence[Values]
 
 
-def _surveyed(request: Request, loaded: LoadedColumns) -> Divided:
+def _surveyed(
+    request: Request, loaded: LoadedColumns, numbers: range | Array, *, keep_all: bool
+) -> Divided:
+    origins = Origins(ids=loaded.ids, numbers=numbers)
     others, ids, members, scanned = dict(loaded.others), None, None, []
     if "cluster" in others:
         (column,) = others["cluster"].columns
@@ -51,21 +57,24 @@ def _surveyed(request: Request, loaded: LoadedColumns) -> Divided:
             [portable(in_hours(x)) for x in others["scan"].columns],
             ColumnGroup([]),
         )
-    loaded = replace(loaded, others=others, notes=())
+    loaded = replace(loaded, others=others, notes=(), ids={})
     summary = Summary.of(loaded, request)
-    pieces = [] if summary.complete else [(0, ReadColumns(loaded.map(portable), members, scanned))]
+    needed = keep_all or not summary.complete
+    pieces = [(0, ReadColumns(loaded.map(portable), members, scanned, origins))] if needed else []
     return Divided(pieces, Survey(summary, ids, list(map(Values.of, scanned))))
 
 
-def survey_of(source: Source, opened: Opened) -> tuple[Stored[ReadColumns], Survey, Sequence[Note]]:
+def survey_of(
+    source: Source, opened: Opened, *, keep_all: bool
+) -> tuple[Stored[ReadColumns], Survey, Sequence[Note]]:
     request, shares = opened.request, opened.shares
-    survey = partial(_surveyed, request)
+    survey = partial(_surveyed, request, keep_all=keep_all)
     if opened.ids or len(shares) > 1:
         store = joins.joined(source, opened.ids, survey)
         found, faults = store.tally
         return Stored(store), found, on_joining(shares, opened.ids, faults, request)
     ((table, planned),) = shares
-    store = source.keep([], lambda batch: survey(batch.loaded(planned)))
+    store = source.keep([], lambda x: survey(x.loaded(planned), range(x.start, x.start + x.rows)))
     if store.tally is None:
         raise InputError(f"There are no rows in {table.source}.")
     return Stored(store), store.tally, [*table.notes, *planned.notes]

@@ -24,7 +24,7 @@ from rocsweep.metrics.of_counts import (
     youden,
 )
 from rocsweep.metrics.ratio import Ratio
-from rocsweep.metrics.reductions import TINY, Area, Best, Crossing, Influence, share_of
+from rocsweep.metrics.reductions import SLACK, TINY, Area, Best, Crossing, Influence, share_of
 
 SECTION = Section("scores", "These need only the order of the scores.")
 area = Declarer(SECTION, AreaMetric)
@@ -122,6 +122,7 @@ def partial_auc(limit: float = 0.1) -> Area:
     def room(s: Steps) -> tuple[Numbers, Numbers]:
         """The negatives still allowed at each step, and the share of the step that fits."""
         left = limit * s.totals.negatives - (s.fp - s.neg)
+        left = np.where(left > SLACK * s.totals.negatives, left, 0)  # so rounding picks no side
         return left, share_of(left, s.neg)
 
     def outscored(s: Steps) -> Ratio:

@@ -171,8 +171,9 @@ class Crossing:
         return total_of(s.pos, share), total_of(s.neg, share)
 
     def finish(self, partials: Sequence[Partial], totals: Totals) -> SweepValue:
-        tp, fp = np.array(partials).sum(0)
-        table = totals.table(np.minimum(tp, totals.positives), np.minimum(fp, totals.negatives))
+        found = zip(np.array(partials).sum(0), (totals.positives, totals.negatives), strict=True)
+        tp, fp = (np.where(x > whole * (1 - SLACK), whole, x)[()] for x, whole in found)
+        table = totals.table(tp, fp)
         end = self.where(totals.table(totals.positives, totals.negatives), totals.mass)
         return SweepValue(np.where(end >= -SLACK, self.formula(table).value, np.nan)[()], table)
 

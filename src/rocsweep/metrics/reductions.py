@@ -31,6 +31,11 @@ def share_of(part: Numbers, whole: Numbers) -> Array:
     return np.asarray(np.clip(part / (whole + TINY), 0.0, 1.0))
 
 
+def _snapped(part: Numbers, whole: Numbers) -> Numbers:
+    """Nothing or the whole, if it is that but for rounding."""
+    return np.where(part > whole * (1 - SLACK), whole, part * (part > whole * SLACK))[()]
+
+
 def total_of(amounts: Array, shares: Array) -> Numbers:
     """The sum of their products along the steps. The shares may be one for all."""
     if shares.ndim:
@@ -171,9 +176,8 @@ class Crossing:
         return total_of(s.pos, share), total_of(s.neg, share)
 
     def finish(self, partials: Sequence[Partial], totals: Totals) -> SweepValue:
-        found = zip(np.array(partials).sum(0), (totals.positives, totals.negatives), strict=True)
-        tp, fp = (np.where(x > whole * (1 - SLACK), whole, x)[()] for x, whole in found)
-        table = totals.table(tp, fp)
+        tp, fp = np.array(partials).sum(0)
+        table = totals.table(_snapped(tp, totals.positives), _snapped(fp, totals.negatives))
         end = self.where(totals.table(totals.positives, totals.negatives), totals.mass)
         return SweepValue(np.where(end >= -SLACK, self.formula(table).value, np.nan)[()], table)
 

@@ -13,7 +13,7 @@ from rocsweep.core.note import Note
 from rocsweep.core.types import Array, Numbers
 from rocsweep.metrics.of_counts import alert_rate, fpr, recall, specificity
 from rocsweep.metrics.ratio import gradient
-from rocsweep.metrics.reductions import Best, Crossing, Influence, reduce, total_of
+from rocsweep.metrics.reductions import SLACK, Best, Crossing, Influence, reduce, total_of
 from rocsweep.stats import table_limits
 from rocsweep.stats.delta_method import centred
 from rocsweep.stats.distributions import USUAL_Z
@@ -150,7 +150,7 @@ class Point:
         """The share of a class in the largest step nearby, less one case."""
         mass = self.tables.counts.negatives if negatives else self.tables.counts.positives
         tied = self.window.largest_step[negatives] - self.tables.class_weights[negatives]
-        return np.asarray(np.maximum(tied, 0) / mass)
+        return np.where(tied < SLACK * mass, 0, tied) / mass
 
     def _size(self, pin: Pin) -> Numbers:
         return self.tables.cautious_sizes[pin.among == "negatives"]

@@ -81,7 +81,8 @@ class Paired:
 
     @cached_property
     def difference(self) -> Array:
-        return np.asarray(self.values[self.first] - self.values[self.second])
+        a, b = self.values[self.first], self.values[self.second]
+        return np.where(np.abs(a - b) < 1e-14 * np.abs(a), 0, a - b)  # That little is rounding.
 
     @cached_property
     def df(self) -> Array:
@@ -104,7 +105,7 @@ class Paired:
         # What the influence leaves out, such as the choice of a threshold, is taken to go together
         # less closely in two models than their rows do.
         more_a, more_b = self._both(lambda each: each.unshared)
-        shared = np.nan_to_num(both**2 / (a * b)) * np.sqrt(more_a * more_b)
+        shared = _correlation(a, b, both) ** 2 * np.sqrt(more_a * more_b)
         return a + more_a, b + more_b, both + shared
 
     @cached_property
@@ -128,11 +129,10 @@ class Paired:
                 for value, error in zip(self.values, self.errors, strict=True)
             ]
         )
-        a, b, both = self._spread
         found = differences.by_limits(
             [self.values[self.first], self.values[self.second]],
             [Tabulated(curves[self.first]), Tabulated(curves[self.second])],
-            np.nan_to_num(both / np.sqrt(a * b), posinf=0, neginf=0),
+            _correlation(*self._spread),
             self.df,
             self.metric,
             level,
@@ -213,6 +213,11 @@ class Paired:
             difference, variance, self.typical_jump, self.df, z, self.errors[0].size
         )
         return plain.widened(few)._replace(method="paired-t")
+
+
+def _correlation(a: Array, b: Array, both: Array) -> Array:
+    """There is none where a variance is no more than rounding error."""
+    return np.where(np.minimum(a, b) > 1e-26, np.nan_to_num(both / np.sqrt(a * b)), 0)
 
 
 def _of_difference(a: Array, b: Array, both: Array) -> Array:

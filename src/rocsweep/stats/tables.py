@@ -60,11 +60,8 @@ class Tables(NamedTuple):
         Weights mostly follow the truth, the prediction or both. So an empty cell's unseen cases
         weigh what the other three cells imply or, failing that, as much as their class does.
         """
-        (positive, negative), seen = (
-            self.class_weights,
-            np.array(self.squares) / np.array(self.counts),
-        )
-        tp, fp, fn, tn = seen
+        (positive, negative), counts = self.class_weights, np.array(self.counts)
+        tp, fp, fn, tn = seen = np.where(counts > 0, np.array(self.squares) / counts, np.nan)
         implied = np.array([fp * fn / tn, tp * tn / fn, tp * tn / fp, fp * fn / tp])
         unseen = np.where(np.isnan(implied), np.array([positive, negative] * 2), implied)
         found = Counts(*np.where(np.isfinite(seen) & (seen > 0), seen, unseen))

@@ -209,7 +209,9 @@ class Best:
 
 
 def _highest(merit: Array, tp: Array, fp: Array) -> tuple[Array, ...]:
-    at = merit.argmax(-1, keepdims=True)
+    """The first of those that are highest but for rounding."""
+    top = merit.max(-1, keepdims=True)
+    at = (merit >= top * (1 - SLACK * np.sign(top))).argmax(-1, keepdims=True)
     return tuple(np.take_along_axis(values, at, -1)[..., 0] for values in (merit, tp, fp))
 
 

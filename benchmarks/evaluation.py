@@ -10,21 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 import rocsweep as rs
 from benchmarks.classes import labels, probabilities
-from benchmarks.harness import duration, race, row, sample, short, timed, wanted
-
-
-def within(work, ours, name, yardstick, most):
-    """For work that has no peer: how many times a yardstick it takes."""
-    if wanted(work):
-        (mine, unit), _ = timed([ours, yardstick])
-        row(
-            work,
-            duration(mine),
-            f"{name} {duration(unit)}",
-            f"{mine / unit:.1f} times",
-            f"at most {most}",
-            mine <= most * unit,
-        )
+from benchmarks.harness import race, sample, short, within
 
 
 def values(names, **arguments):

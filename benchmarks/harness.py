@@ -95,6 +95,20 @@ def race(work, ours, peers, target, tolerance=1e-9, rounds=5, compare=flat):
     return mine
 
 
+def within(work, ours, name, yardstick, most):
+    """For work that has no peer: how many times a yardstick it takes."""
+    if wanted(work):
+        (mine, unit), _ = timed([ours, yardstick])
+        row(
+            work,
+            duration(mine),
+            f"{name} {duration(unit)}",
+            f"{mine / unit:.1f} times",
+            f"at most {most}",
+            mine <= most * unit,
+        )
+
+
 @cache
 def _compiled():
     compileall.compile_dir(Path(rocsweep.__file__).parent, quiet=1)

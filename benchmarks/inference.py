@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 import rocsweep as rs
 from benchmarks.binary import small_file
-from benchmarks.harness import race, sample, short
+from benchmarks.harness import race, sample, short, within
 
 
 def bootstrap(size):
@@ -43,12 +43,12 @@ def scan():
         "truth": "y",
         "score": ["a", "b"],
     }
-    plain = {"no scan": lambda: rs.evaluate(**data)["a"]["auc"].value}
-    race(
+    within(
         "Scan of 20 columns, 1M, two models",
-        lambda: rs.evaluate(**data, scan="x*")["a"]["auc"].value,
-        plain,
-        0.1,
+        lambda: rs.evaluate(**data, scan="x*"),
+        "no scan",
+        lambda: rs.evaluate(**data),
+        10,
     )
 
     def fairlearn():

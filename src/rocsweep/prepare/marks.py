@@ -22,8 +22,10 @@ def samples_of(rows: CheckedRows) -> tuple[Problem, dict[str, Built]]:
             raise InputError(f"{name!r} has several numbers in each row. Give one mark for each.")
         (column,), gaps = model.group.columns, rows.new_filter()
         scores, missing = as_scores(column)
-        marks = np.where(False if missing is None else missing, 0, scores.values.astype(np.float64))
-        if (bad := (marks < 0) | (marks > 1)).any():
+        marks = scores.values.astype(np.float64, copy=False)
+        marks = marks if missing is None else np.where(missing, 0, marks)
+        if marks.min() < 0 or marks.max() > 1:
+            bad = (marks < 0) | (marks > 1)
             raise column.refuse(
                 bad, "must hold marks from 0 to 1, but has", "Divide them by the full mark."
             )

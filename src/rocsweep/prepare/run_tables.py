@@ -17,7 +17,7 @@ from rocsweep.prepare.nested import from_nested, without_padding
 from rocsweep.prepare.run_columns import SPELLINGS, Names, Part, RisingScores, usual_column
 from rocsweep.readers import trec
 from rocsweep.readers.columns import Wanted, position
-from rocsweep.readers.files import File, FileOptions
+from rocsweep.readers.files import BYTE_ORDER_MARK, File, FileOptions
 from rocsweep.readers.formats import binary_format, open_sheet
 from rocsweep.readers.frames import Frame, NamedColumns
 from rocsweep.readers.names import locate, matches
@@ -51,7 +51,7 @@ def from_file(file: File, role: ListingRole, names: Names, options: FileOptions)
     wanted = list(names.values())
     if not binary_format(file):
         file = file.text(options.encoding)
-        start = file.head.removeprefix(b"\xef\xbb\xbf").lstrip()
+        start = file.head.removeprefix(BYTE_ORDER_MARK).lstrip()
         headings = _headings(start, names)
         rows = re.match(rb'{\s*"[^"]*"\s*:\s*[^\s{\[]', start) or (
             headings and re.search(rb"}\s*\n{", start)

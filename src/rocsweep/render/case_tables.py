@@ -112,6 +112,7 @@ def mistakes(write: Writer) -> Iterator[Grid]:
 
     rows = [[cell(case.get(x, "")) for x in headings] for case in cases]
     title = "" if result.baseline is None else f"right in {result.baseline}, and now wrong"
+    headings = ["row, from 0" if x == "row" else x for x in headings]
     yield Grid("Most confident mistakes", title, headings or [""], rows, words=True)
 
 

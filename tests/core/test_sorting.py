@@ -111,6 +111,9 @@ def test_the_number_of_threads_follows_affinity_and_the_environment(monkeypatch)
     monkeypatch.delenv("ROCSWEEP_THREADS", raising=False)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {3, 5, 7}, raising=False)
     assert threads.available() == 3
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)))
+    monkeypatch.setattr(threads, "cpu_quota", lambda: 64)
+    assert threads.available() == 8
     monkeypatch.setenv("ROCSWEEP_THREADS", "1")
     assert threads.available() == 1
     monkeypatch.setenv("ROCSWEEP_THREADS", "many")

@@ -22,6 +22,7 @@ Out = TypeVar("Out")
 
 # Rows in a block: few enough to stay in cache, enough to hide the cost of a Python call.
 BLOCK = 1 << 16
+_MOST = 8  # threads by default: 16 were slower than 8 on every task that was measured
 
 _busy = ContextVar("busy", default=False)  # Every thread has work already, so start no more.
 _allowed = ContextVar("allowed", default=inf)
@@ -36,7 +37,7 @@ def available() -> int:
             raise InputError(f"ROCSWEEP_THREADS is {setting!r}. Set it to 1 or more, or unset it.")
         return int(setting)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return ceil(min(cores or 1, cpu_quota(), _allowed.get()))
+    return ceil(min(cores or 1, cpu_quota(), _allowed.get(), _MOST))
 
 
 @contextmanager

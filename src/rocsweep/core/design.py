@@ -83,7 +83,7 @@ class SamplingDesign:
         """The weighted sum of a value for each row, and the sum of the weights."""
         if self.mass is None:
             return values.sum(-1, np.float64), values.shape[-1]
-        return np.where(self.mass > 0, values * self.mass, 0).sum(-1), self.mass.sum(-1)
+        return weighted(values, self.mass).sum(-1), self.mass.sum(-1)
 
     def mean(self, values: Array) -> Numbers:
         return np.asarray(np.divide(*self.sums(values)))
@@ -110,6 +110,11 @@ class Designed(Protocol):
 
     @property
     def design(self) -> SamplingDesign: ...
+
+
+def weighted(values: Array, weight: Array | None) -> Array:
+    """A row of no weight gives 0, even if its value is NaN."""
+    return values if weight is None else np.where(weight > 0, values * weight, 0)
 
 
 def _product(a: Array | None, b: Array | None) -> Array | None:

@@ -4,6 +4,7 @@ A formula asks for the total, over the parts, of a function of one part. In memo
 just one part; on disk or Spark, each total is a pass over the rows.
 """
 
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import reduce
@@ -46,6 +47,10 @@ class Parts(ABC, Generic[Part]):
     @abstractmethod
     def beside(self, others: Sequence[Any]) -> "Parts[tuple[Any, ...]]":
         """Each part with its counterparts among other views of the same rows."""
+
+    def fetched(self) -> list[Part]:
+        """All of them, which must fit in memory."""
+        return self.total(lambda part: [part], operator.add)
 
     def remembered(self, function: Callable[[Part], Out]) -> Callable[[Any], Out]:
         """The function, but worked out now and only once if there is just one part."""

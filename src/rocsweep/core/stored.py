@@ -1,6 +1,5 @@
 """Parts that are kept beyond memory: on disk, or on the executors of Spark."""
 
-import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -74,4 +73,4 @@ class Stored(Parts[Part]):
         """The parts in memory if they fit there, and otherwise as they are."""
         if sum(self.store.sizes.values()) > self.store.room:
             return self
-        return AtHand(*self.total(lambda part: [part], operator.add))
+        return AtHand(*self.fetched())

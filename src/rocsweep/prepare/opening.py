@@ -33,10 +33,15 @@ class Opened:
         named = all(matches("row", each.table.names) for each in self.shares)
         return [] if ids == ["row"] and not named else ids
 
+    @property
+    def needs_joining(self) -> bool:
+        """One table with ids does too, since they must not repeat."""
+        return bool(self.ids) or len(self.shares) > 1
+
     def load(self) -> LoadedColumns:
         if self.arrays is not None:
             return self.arrays.filled([])
-        if self.ids or len(self.shares) > 1:
+        if self.needs_joining:
             from rocsweep.prepare.joining import joined
 
             return joined(self.shares, self.ids, self.request)

@@ -1,6 +1,5 @@
 """What every sample can do, and what more it can do if it has its rows."""
 
-import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -194,8 +193,7 @@ class RowSample(Sample):
         """The sample that these parts make up. This one is of the same kind."""
         if isinstance(parts, Stored):
             return replace(self, stored=parts)
-        each: list[Self] = parts.total(lambda part: [part], operator.add)
-        first, *others = each
+        first, *others = parts.fetched()
         design = first.design.followed_by([x.design for x in others])
         return first._with(first.rows.followed_by([x.rows for x in others]), design)
 

@@ -4,7 +4,6 @@ After the survey, each batch is prepared together with the `Summary` of all the 
 batches mean the same, and its samples are kept.
 """
 
-import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -165,7 +164,7 @@ class _Preparer:
             codes = parts.map(lambda part: places[part.groups[at]])
             if isinstance(codes, Stored):
                 return replace(grouping, labels=labels, stored=codes)
-            return replace(grouping, labels=labels, codes=codes.total(np.asarray, np.append))
+            return replace(grouping, labels=labels, codes=np.concatenate(codes.fetched()))
 
         models = {name: stored(name, each.sample) for name, each in built.items()}
         failing = {
@@ -182,7 +181,7 @@ class _Preparer:
 
 
 def _of_all(parts: Parts[Origins]) -> Origins:
-    each: list[Origins] = parts.total(lambda part: [part], operator.add)
+    each = parts.fetched()
     numbers = [np.asarray(part.numbers) for part in each]
     used = [
         np.arange(len(x)) if y.kept is None else y.kept for x, y in zip(numbers, each, strict=True)

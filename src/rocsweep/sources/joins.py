@@ -18,7 +18,7 @@ from rocsweep.core.types import Array, Label
 from rocsweep.prepare.joining import aligned
 from rocsweep.prepare.matching_ids import Keys, keys_of
 from rocsweep.prepare.selection import LoadedColumns, end_to_end
-from rocsweep.readers.columns import Place
+from rocsweep.readers.columns import Place, position
 from rocsweep.readers.stacking import portable
 from rocsweep.samples.dividing import members
 from rocsweep.sources.source import Batch, Source
@@ -52,7 +52,7 @@ def _place_among(pieces: Sequence[_Piece]) -> Place:
     def place(row: int) -> str:
         for piece in pieces:
             if row < len(piece.numbers):
-                return f"row {piece.numbers[row]} (counting from 0) of {piece.within}"
+                return f"{position(piece.numbers[row])} of {piece.within}"
             row -= len(piece.numbers)
         raise IndexError(row)
 

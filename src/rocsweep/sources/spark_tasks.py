@@ -20,7 +20,7 @@ from rocsweep.core import threads
 from rocsweep.core.errors import InputError
 from rocsweep.core.parts import added
 from rocsweep.core.stored import Divide
-from rocsweep.readers.columns import Wanted
+from rocsweep.readers.columns import Wanted, position
 from rocsweep.readers.lists import as_cells
 from rocsweep.sources.source import Batch
 
@@ -75,7 +75,7 @@ class Input:
 
 
 def _place(start: int, within: str, row: int) -> str:
-    return f"row {start + row} (counting from 0) of {within}"
+    return f"{position(start + row)} of {within}"
 
 
 def _gathered(batches: Iterable["RecordBatch"]) -> Iterator[list["RecordBatch"]]:

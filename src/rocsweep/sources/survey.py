@@ -69,7 +69,7 @@ def survey_of(
 ) -> tuple[Stored[ReadColumns], Survey, Sequence[Note]]:
     request, shares = opened.request, opened.shares
     survey = partial(_surveyed, request, keep_all=keep_all)
-    if opened.ids or len(shares) > 1:
+    if opened.needs_joining:
         store = joins.joined(source, opened.ids, survey)
         found, faults = store.tally
         return Stored(store), found, on_joining(shares, opened.ids, faults, request)

@@ -7,7 +7,7 @@ import numpy as np
 
 from rocsweep.core import threads
 from rocsweep.core.counts import tally
-from rocsweep.core.design import Designed
+from rocsweep.core.design import Designed, weighted
 from rocsweep.core.ordering import pick
 from rocsweep.core.parts import Parts
 from rocsweep.core.types import Array, Numbers
@@ -51,10 +51,6 @@ class Jackknife(NamedTuple):
         return np.asarray(np.count_nonzero(self.masses.sum(0), axis=-1))
 
 
-def _weighted(values: Array, weight: Array | None) -> Array:
-    return values if weight is None else np.where(weight > 0, values * weight, 0)
-
-
 def _by_cluster(part: Stratified) -> Callable[[Array | None], Array]:
     """Tallies an amount for each row, as a pair."""
     codes, strata = part.design.cluster_codes, part.strata
@@ -72,8 +68,8 @@ def jackknives(
 
         def of_one(influence: Callable[[Any], Array]) -> tuple[Array, Array]:
             each = influence(part)
-            squares = tally(codes, classes, _weighted(each**2, design.square_or_mass))
-            return by_cluster(_weighted(each, design.mass)), squares
+            squares = tally(codes, classes, weighted(each**2, design.square_or_mass))
+            return by_cluster(weighted(each, design.mass)), squares
 
         own = threads.each(of_one, influences, codes.size)
         masses = by_cluster(design.mass), tally(codes, classes, design.mass)
@@ -87,7 +83,7 @@ def jackknives(
 
     def of_many_classes(part: Stratified) -> list[Array]:
         by_cluster, codes = _by_cluster(part), part.strata.astype(np.intp)
-        return [by_cluster(_weighted(pick(x, codes), part.design.mass)).sum(0) for x in shares]
+        return [by_cluster(weighted(pick(x, codes), part.design.mass)).sum(0) for x in shares]
 
     shares = [per_mass(squares) for _, squares in found]
     if many_classes:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rocsweep.core.design import weighted
 from rocsweep.core.lazy import cached_property
 from rocsweep.core.parts import Parts
 from rocsweep.core.types import Array, Numbers
@@ -191,8 +192,7 @@ class Paired:
         most, by_row = np.fmax(*self._jumps()), self.by_row
 
         def total(each: Array, weight: Array | None) -> Array:
-            weighted = each if weight is None else np.where(weight > 0, each * weight, 0)
-            return np.asarray(weighted.sum(-1))
+            return np.asarray(weighted(each, weight).sum(-1))
 
         def sums(parts: Sequence[Stratified]) -> Array:
             design = parts[0].design

@@ -425,12 +425,24 @@ def test_a_csv_in_pieces_keeps_quoted_lines_whole_and_numbers_its_rows(tmp_path,
         {"truth": "typed", "predicted": "answer", "drop_missing": True, "id": "id"},
     ],
 )
-def test_the_disk_lists_the_same_mistakes(arguments, room, tmp_path, monkeypatch):
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_the_disk_lists_the_same_mistakes(arguments, room, kind, tmp_path, monkeypatch):
     in_small_pieces(monkeypatch, room)
-    found = on_disk("parquet", tmp_path, data(), **arguments).mistakes(60)
-    known = in_memory(data(), **arguments).mistakes(60).drop("where", strict=False)
+    found = on_disk(kind, tmp_path, data(), **arguments).mistakes(60)
+    known = in_memory(tmp_path / "data", **arguments).mistakes(60)
     assert len(known) > 10
     assert found.cast(known.schema).rows() == known.rows()
+
+
+@pytest.mark.parametrize("room", [3000, 10**6])
+def test_a_mistake_on_disk_has_its_line_whatever_rows_are_passed_over(room, tmp_path, monkeypatch):
+    in_small_pieces(monkeypatch, room)
+    lines = ["A title", "y,p", *["1,0.9", "", "0,0.2", "1,"] * 3000, "0,0.99", "1,0.8"]
+    (tmp_path / "a.csv").write_text("\n".join(lines))
+    result = rs.evaluate(tmp_path / "a.csv", truth="y", score="p", drop_missing=True, memory="1MB")
+    assert result.input["engine"] == "disk"
+    (where,) = result.mistakes()["where"]
+    assert f"line {lines.index('0,0.99') + 1} of" in where
 
 
 def test_mistakes_of_a_file_that_has_changed_are_refused(tmp_path, monkeypatch):

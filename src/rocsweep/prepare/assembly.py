@@ -15,8 +15,7 @@ from rocsweep.prepare.groups import groupings
 from rocsweep.prepare.labels import Labels
 from rocsweep.prepare.models import Built, ModelReading, Problem
 from rocsweep.prepare.request import Request
-from rocsweep.readers.columns import position
-from rocsweep.samples.dataset import Dataset, Origins
+from rocsweep.samples.dataset import Dataset
 from rocsweep.samples.description import ClassifierInput, Engine, RowCounts, Unanswered
 from rocsweep.samples.sample import RowSample
 
@@ -31,13 +30,12 @@ def samples_of(rows: CheckedRows) -> tuple[Problem, dict[str, Built]]:
 
 def assemble(rows: CheckedRows, engine: Engine | None = None) -> Dataset[RowSample]:
     problem, models = samples_of(rows)
-    first = next(iter(rows.models.values())).group.columns[0]
     return Dataset(
         _describe(rows, problem, {name: each.reading for name, each in models.items()}, engine),
         {name: each.sample for name, each in models.items()},
         groupings(rows.groups),
         {name: each.with_failures for name, each in models.items() if each.with_failures},
-        Origins(rows.kept, rows.ids, place if (place := first.place) is not position else None),
+        replace(rows.origins, kept=rows.kept),
     )
 
 

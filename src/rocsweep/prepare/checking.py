@@ -22,7 +22,7 @@ from rocsweep.prepare.request import Request, listed
 from rocsweep.prepare.row_filter import DROP, RowFilter
 from rocsweep.prepare.selection import ColumnGroup, LoadedColumns, Model, by_name, spread, taken
 from rocsweep.readers.columns import Column
-from rocsweep.samples.dataset import Ids
+from rocsweep.samples.dataset import Origins
 from rocsweep.samples.description import AmountRole, GroupRole, Role, RowCounts
 
 
@@ -54,7 +54,7 @@ class CheckedRows:
     source: str | None = None
     notes: Sequence[Note] = ()
     kept: Array | None = None  # their numbers among the rows that were loaded; None for all
-    ids: Mapping[str, Ids] = field(default_factory=dict)  # of the rows that were loaded
+    origins: Origins = field(default_factory=Origins)  # of the rows that were loaded
 
     @property
     def repeats(self) -> Array | None:
@@ -96,7 +96,7 @@ def check(loaded: LoadedColumns, request: Request) -> CheckedRows:
         models, more = for_labels(models, checked.truth, request.rules)
         notes += [*checked.truth.notes, *more]
     return replace(
-        checked, models=by_name(models), source=loaded.source, notes=notes, ids=loaded.ids
+        checked, models=by_name(models), source=loaded.source, notes=notes, origins=loaded.origins()
     )
 
 

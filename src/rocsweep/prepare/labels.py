@@ -16,7 +16,7 @@ from rocsweep.core.types import Array, Label
 from rocsweep.prepare.spellings import Finder, merged
 from rocsweep.readers.codes import factorise, recode
 from rocsweep.readers.columns import MOST_CLASSES, Column, side_by_side, too_many_values
-from rocsweep.readers.text import MISSING_TEXT, meaning, trimmed, without_point
+from rocsweep.readers.text import MISSING_TEXT, is_null, meaning, trimmed, without_point
 
 
 class Distinct(NamedTuple):
@@ -39,7 +39,7 @@ def distinct(column: Column, most: float = MOST_CLASSES) -> Distinct:
         levels = [] if missing is not None and missing.all() else found.tolist()
     elif len(levels) > most:
         raise too_many_values(column.name, int(most))
-    levels = [None if type(x).__name__ in ("NAType", "NaTType") or x != x else x for x in levels]  # noqa: PLR0124
+    levels = [None if is_null(x) else x for x in levels]
     if missing is None:
         return Distinct(values, levels)
     return Distinct(np.where(missing, np.intp(len(levels)), values), [*levels, None])

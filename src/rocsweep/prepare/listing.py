@@ -1,6 +1,6 @@
 """Judgements or a run, in the one form that all their others are brought into."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
@@ -12,9 +12,9 @@ from rocsweep.core.types import Array
 from rocsweep.prepare.numbers import as_scores
 from rocsweep.readers.columns import as_column
 from rocsweep.readers.ids import Ids, IntegerIds
+from rocsweep.readers.places import Place, Taken
 
 ListingRole: TypeAlias = Literal["qrels", "run"]
-Place: TypeAlias = Callable[[int], str]  # says where a row came from
 
 NO_IDS = IntegerIds(np.empty(0, np.int64))  # of documents that are known only by their rows
 
@@ -43,15 +43,12 @@ class Listing:
             raise missing("score or grade", self.place(int(np.isnan(self.values).argmax())))
 
     def take(self, rows: Array) -> "Listing":
-        def place(row: int) -> str:
-            return self.place(int(rows[row]))
-
         return replace(
             self,
             query=self.query[rows],
             docs=self.docs.take(rows),
             values=self.values[rows],
-            place=place,
+            place=Taken(self.place, rows),
         )
 
 

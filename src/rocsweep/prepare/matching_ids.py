@@ -12,9 +12,10 @@ from rocsweep.core.counts import tally
 from rocsweep.core.errors import InputError, counted, quoted
 from rocsweep.core.lazy import cached_property
 from rocsweep.core.types import Array, Label
-from rocsweep.readers.columns import Column, Place, Wanted, position
+from rocsweep.readers.columns import Column, Wanted
 from rocsweep.readers.frames import NamedColumns
 from rocsweep.readers.names import locate
+from rocsweep.readers.places import Place, position
 from rocsweep.readers.polars_ids import as_text
 
 

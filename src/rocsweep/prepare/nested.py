@@ -8,8 +8,9 @@ import numpy as np
 
 from rocsweep.core.errors import InputError, quoted
 from rocsweep.core.types import Array
-from rocsweep.prepare.listing import Listing, ListingRole, Place, as_values, missing
+from rocsweep.prepare.listing import Listing, ListingRole, as_values, missing
 from rocsweep.readers.ids import IntegerIds, of_objects
+from rocsweep.readers.places import Place
 
 NESTED = (Mapping, list, tuple, np.ndarray)
 PADDING = -1  # among ids that are numbers, as FAISS gives it

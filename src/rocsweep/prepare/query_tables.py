@@ -16,10 +16,11 @@ from rocsweep.prepare.run_columns import usual_column
 from rocsweep.prepare.runs import Reader
 from rocsweep.prepare.selection import ColumnGroup, Selection
 from rocsweep.readers import paths
-from rocsweep.readers.columns import Column, Wanted, position
+from rocsweep.readers.columns import Column, Wanted
 from rocsweep.readers.frames import NamedColumns, is_frame, open_data
 from rocsweep.readers.ids import Ids, alike, of_objects
 from rocsweep.readers.names import matches
+from rocsweep.readers.places import position
 from rocsweep.samples.dataset import Grouping
 
 

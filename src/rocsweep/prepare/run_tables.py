@@ -12,15 +12,16 @@ import polars as pl
 from rocsweep.core.errors import InputError, listing, quoted
 from rocsweep.core.machine import check_polars
 from rocsweep.core.types import Array, Label
-from rocsweep.prepare.listing import NO_IDS, Listing, ListingRole, Place, as_values, missing
+from rocsweep.prepare.listing import NO_IDS, Listing, ListingRole, as_values, missing
 from rocsweep.prepare.nested import from_nested, without_padding
 from rocsweep.prepare.run_columns import SPELLINGS, Names, Part, RisingScores, usual_column
 from rocsweep.readers import trec
-from rocsweep.readers.columns import Wanted, position
+from rocsweep.readers.columns import Wanted
 from rocsweep.readers.files import BYTE_ORDER_MARK, File, FileOptions
 from rocsweep.readers.formats import binary_format, open_sheet
 from rocsweep.readers.frames import Frame, NamedColumns
 from rocsweep.readers.names import locate, matches
+from rocsweep.readers.places import Place, Taken, Within
 from rocsweep.readers.polars_ids import as_ids, as_series, numbered
 from rocsweep.readers.tables import Part as TablePart
 from rocsweep.readers.tables import Table
@@ -122,9 +123,7 @@ def series_of(
         typed = isinstance(table.parts[0].sheet, TypedSheet)
         return [x.str.strip_chars() if typed and x.dtype == pl.String else x for x in series], place
     assert isinstance(table, Frame)
-    return [
-        as_series(table.values(each.name)) for each in wanted
-    ], lambda row: f"{position(row)} of {name}"
+    return [as_series(table.values(each.name)) for each in wanted], Within(name)
 
 
 def holds_lists(table: NamedColumns, role: ListingRole, names: Names) -> bool:
@@ -163,7 +162,7 @@ def _of_lists(table: NamedColumns, role: ListingRole, names: Names, name: str) -
         )
     sizes = lists.list.len().fill_null(0).to_numpy().astype(np.intp)
     docs, owner = lists.filter(sizes > 0).explode(), np.arange(len(sizes)).repeat(sizes)
-    check_present("document", docs, lambda row: place(int(owner[row])))
+    check_present("document", docs, Taken(place, owner))
     values = np.ones(len(docs)) if role == "qrels" else -np.arange(0.0, len(docs))
     found = Listing(
         name,
@@ -171,7 +170,7 @@ def _of_lists(table: NamedColumns, role: ListingRole, names: Names, name: str) -
         codes[owner],
         as_ids(docs),
         values,
-        lambda row: place(int(owner[row])),
+        Taken(place, owner),
         ordered=True,
     )
     return without_padding(replace(found, notes=table.notes))

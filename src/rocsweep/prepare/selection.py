@@ -10,8 +10,9 @@ from rocsweep.core.note import Note
 from rocsweep.core.types import Array
 from rocsweep.prepare.request import Output
 from rocsweep.readers.columns import Column, Wanted, as_column, check_lengths
+from rocsweep.readers.places import position
 from rocsweep.readers.stacking import stacked
-from rocsweep.samples.dataset import Ids
+from rocsweep.samples.dataset import Ids, Origins
 from rocsweep.samples.description import Role
 
 MOST_MODELS = 200
@@ -72,6 +73,10 @@ class Selection(Generic[Item]):
         """The columns that are still to be read."""
         return [each for each in self.columns() if isinstance(each, Wanted)]
 
+    def origins(self: "LoadedColumns") -> Origins:
+        place = self.models[0].group.columns[0].place
+        return Origins(ids=self.ids, place=None if self.ids or place is position else place)
+
     def map(self, change: Callable[[Item], Column]) -> "LoadedColumns":
         """Each column is changed in the order of `columns`."""
 
@@ -90,13 +95,18 @@ class Selection(Generic[Item]):
             self.ids,
         )
 
-    def filled(self, columns: Sequence[Column]) -> "LoadedColumns":
-        """With the columns that were read, in the order of `wanted`, in their places."""
+    def filled(
+        self, columns: Sequence[Column], given: Callable[[Column], Column] = lambda each: each
+    ) -> "LoadedColumns":
+        """With the columns that were read, in the order of `wanted`, in their places.
+
+        Those that the user gave as values go through `given`.
+        """
         read = iter(columns)
 
         def fill(each: Column | Wanted) -> Column:
             if isinstance(each, Column):
-                return each
+                return given(each)
             return next(read) if each.then is None else each.then(next(read))
 
         loaded = self.map(fill)

@@ -9,6 +9,7 @@ import polars as pl
 from rocsweep.core.errors import InputError, quoted
 from rocsweep.core.scores import EXACT
 from rocsweep.readers.files import File
+from rocsweep.readers.places import Place
 from rocsweep.readers.text import MISSING_TEXT
 
 # The decimal mark. "either" is for commas between three digits, where semicolons separate cells.
@@ -39,7 +40,7 @@ def decimal_mark(file: File, separator: str) -> Mark:
     return "either" if separator == ";" else None
 
 
-def numbers(cells: pl.Series, place: Callable[[int], str], mark: Mark = None) -> pl.Series:
+def numbers(cells: pl.Series, place: Place, mark: Mark = None) -> pl.Series:
     """Text as numbers: with decimal commas, separated thousands, percentages and `NA`.
 
     If some cells are no numbers, it stays text, in which the numbers are written plainly.

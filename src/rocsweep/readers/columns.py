@@ -1,21 +1,19 @@
 """Brings a list, array, series or tensor into one form, without copying where that is possible."""
 
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rocsweep.core.errors import InputError, counted, listing, quoted
 from rocsweep.core.types import Array, Label
 from rocsweep.readers.codes import factorise, factorise_objects, recode, two_levels
-from rocsweep.readers.text import TIMES, readable
+from rocsweep.readers.places import Place, Taken, position
+from rocsweep.readers.text import TIMES, is_null, readable
 
 MOST_CLASSES = 500_000
-
-Place: TypeAlias = Callable[[int], str]  # says where a row is
 
 
 class Wanted(NamedTuple):
@@ -27,10 +25,6 @@ class Wanted(NamedTuple):
     lists: bool = False  # its cells may hold lists
     binned: bool = False  # numbers and times are to stay so, to be cut into bands and periods
     then: "Callable[[Column], Column] | None" = None  # what is done with it once it is read
-
-
-def position(row: int) -> str:
-    return f"row {row} (counting from 0)"
 
 
 @dataclass(slots=True)
@@ -56,7 +50,7 @@ class Column:
             self,
             values=self.values[rows],
             missing=missing,
-            place=lambda at: self.place(int(rows[at])),
+            place=Taken(self.place, rows),
             repeats=None if self.repeats is None else self.repeats[rows],
         )
 
@@ -173,9 +167,7 @@ def as_times(data: Any) -> Array | None:
 
 
 def coded(name: str, codes: Array, levels: list[Label]) -> Column:
-    pandas = sys.modules.get("pandas")
-    nulls = (None,) if pandas is None else (None, pandas.NA)
-    absent = np.array([any(x is null for null in nulls) or x != x for x in levels], np.bool_)  # noqa: PLR0124
+    absent = np.array(list(map(is_null, levels)), np.bool_)
     levels = [x.item() if isinstance(x, np.generic) else x for x in levels]
     column = Column(name, codes, levels, recode(codes, absent) if absent.any() else None)
     times = [x for x, gone in zip(levels, absent, strict=True) if not gone and isinstance(x, TIMES)]

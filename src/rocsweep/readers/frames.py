@@ -10,17 +10,11 @@ from rocsweep.core.errors import InputError
 from rocsweep.core.note import Note
 from rocsweep.core.types import Label
 from rocsweep.readers import fields, paths
-from rocsweep.readers.columns import (
-    Column,
-    Place,
-    Wanted,
-    check_alignment,
-    check_not_ids,
-    position,
-)
+from rocsweep.readers.columns import Column, Wanted, check_alignment, check_not_ids
 from rocsweep.readers.files import FileOptions
 from rocsweep.readers.lists import as_cells
 from rocsweep.readers.names import matches
+from rocsweep.readers.places import Place, Within
 
 if TYPE_CHECKING:
     import polars as pl
@@ -121,10 +115,7 @@ class Frame(NamedColumns):
     ) -> tuple[list[Column], list["pl.Series"], Place]:
         from rocsweep.readers.polars_ids import as_series
 
-        def place(row: int) -> str:
-            return f"{position(row)} of {self.source}"
-
-        columns = self.read(wanted)
+        columns, place = self.read(wanted), Within(self.source)
         for column in columns:
             column.place = place
         return columns, [as_series(self.values(each.name)) for each in ids], place

@@ -13,7 +13,7 @@ import numpy as np
 from rocsweep.core.errors import InputError, quoted
 from rocsweep.core.types import Array
 from rocsweep.readers.codes import factorise
-from rocsweep.readers.text import without_point
+from rocsweep.readers.text import is_null, without_point
 
 _STRETCH = 4096
 _ODD = np.int64(0x2545F4914F6CDD1D)  # Multiplying by it spreads numbers, and keeps them distinct.
@@ -196,5 +196,4 @@ def _text(item: object) -> str | None:
     if isinstance(item, Mapping | list | tuple | set | np.ndarray):
         raise InputError(f"Ids must be text or numbers, but one is {quoted(item)}.")
     item = item.item() if isinstance(item, np.generic) else item
-    absent = item is None or type(item).__name__ == "NAType" or item != item  # noqa: PLR0124
-    return None if absent else str(without_point(item))
+    return None if is_null(item) else str(without_point(item))

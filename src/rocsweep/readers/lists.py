@@ -10,14 +10,8 @@ import numpy as np
 
 from rocsweep.core.errors import InputError, quoted
 from rocsweep.core.types import Label
-from rocsweep.readers.columns import (
-    Column,
-    Place,
-    Wanted,
-    as_column,
-    as_times,
-    position,
-)
+from rocsweep.readers.columns import Column, Wanted, as_column, as_times
+from rocsweep.readers.places import Place, position
 from rocsweep.readers.text import MISSING_TEXT, folded
 
 if TYPE_CHECKING:

@@ -13,6 +13,7 @@ from rocsweep.core.types import Array
 from rocsweep.readers.codes import factorise
 from rocsweep.readers.ids import Ids, IntegerIds
 from rocsweep.readers.polars_columns import factorise_text
+from rocsweep.readers.text import is_null
 
 
 @dataclass(frozen=True)
@@ -125,4 +126,4 @@ def as_series(values: Any) -> pl.Series:
     try:
         return pl.Series(values)
     except (TypeError, OverflowError):  # ids of mixed types
-        return pl.Series([None if x is None or x != x else str(x) for x in values])  # noqa: PLR0124
+        return pl.Series([None if is_null(x) else str(x) for x in values])

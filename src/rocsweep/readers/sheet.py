@@ -1,6 +1,6 @@
 """One table of a file, or a lazy frame, whose columns can be read whole or a little at a time."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
@@ -16,6 +16,7 @@ from rocsweep.core.note import Note
 from rocsweep.core.types import Label
 from rocsweep.readers.cells import Mark
 from rocsweep.readers.files import File
+from rocsweep.readers.places import Place, Within
 
 # Rows may be longer or shorter than a schema. Polars 1 allows that unasked.
 RAGGED: dict[str, Any] = {"truncate_ragged_lines": True}
@@ -27,7 +28,7 @@ class SheetRows(NamedTuple):
     """Some columns, named by their positions, and a way to say where a row came from."""
 
     frame: pl.DataFrame
-    place: Callable[[int], str]
+    place: Place
     notes: Sequence[Note] = ()
     decimal_mark: Mark = None  # of the numbers that are still text
 
@@ -52,8 +53,9 @@ class Sheet:
         with reading(self.name):
             return int(self.frame.select(pl.len()).collect().item())
 
-    def place(self, row: int) -> str:
-        return f"row {row} (counting from 0) of {self.name}"
+    @property
+    def place(self) -> Place:
+        return Within(self.name)
 
     def read(self, at: Sequence[int], numeric: Collection[int]) -> SheetRows:
         """The columns at these positions. Those that are `numeric` may still come as text."""
@@ -71,7 +73,7 @@ class Sheet:
             for start in count(0, size):
                 if (batch := frame.slice(start, size).collect()).is_empty():
                     return
-                yield SheetRows(batch, shifted(self.place, start))
+                yield SheetRows(batch, Within(self.name, start))
 
 
 def by_position(frame: pl.LazyFrame) -> pl.LazyFrame:
@@ -81,10 +83,6 @@ def by_position(frame: pl.LazyFrame) -> pl.LazyFrame:
 def numbers_for(width: int) -> list[str]:
     """The names of columns that have no header."""
     return [str(at + 1) for at in range(width)]
-
-
-def shifted(place: Callable[[int], str], before: int) -> Callable[[int], str]:
-    return lambda row: place(before + row)
 
 
 @contextmanager

@@ -10,11 +10,13 @@ from rocsweep.core.errors import InputError
 from rocsweep.core.scores import joined
 from rocsweep.core.types import Array, Label
 from rocsweep.readers.codes import factorise, recode
-from rocsweep.readers.columns import Column, Place, position
+from rocsweep.readers.columns import Column
+from rocsweep.readers.places import EndToEnd, Place, position
+from rocsweep.readers.text import is_null
 
 
 def portable(column: Column, place: Place = position) -> Column:
-    """With only the levels that it uses, in few bytes, and with a `place` that can be pickled."""
+    """With only the levels that it uses, in few bytes, and with a `place` that holds no rows."""
     values, levels = column.values, column.levels
     if levels is not None:
         used = tally(values, len(levels)) > 0
@@ -29,7 +31,7 @@ def portable(column: Column, place: Place = position) -> Column:
 
 def stacked(parts: Sequence[Column]) -> Column:
     """Rows of a part with no `repeats`, beside one that has them, stand for none."""
-    first, starts = parts[0], np.cumsum([0, *(len(each.values) for each in parts)])
+    first, place = parts[0], EndToEnd((x.place for x in parts), (len(x.values) for x in parts))
     if len({each.values.shape[1:] for each in parts}) > 1:
         raise InputError(
             f"The lists in {first.name!r} differ in length. Give each row as many numbers."
@@ -39,20 +41,16 @@ def stacked(parts: Sequence[Column]) -> Column:
     else:
         values, levels = _among_all_levels(parts)
 
-    def place(row: int) -> str:
-        at = int(starts.searchsorted(row, "right")) - 1
-        return places[at](row - int(starts[at]))
-
     def filled(each: Sequence[Array | None], kind: type) -> Array | None:
         if all(own is None for own in each):
             return None
         whole: Array = np.zeros(len(values), kind)
-        for start, own in zip(starts, each, strict=False):
+        for start, own in zip(place.starts, each, strict=False):
             if own is not None:
                 whole[start : start + len(own)] = own
         return whole
 
-    places, periods = [each.place for each in parts], any(each.periods for each in parts)
+    periods = any(each.periods for each in parts)
     order = list(dict.fromkeys(level for each in parts for level in each.order or ()))
     return replace(
         first,
@@ -74,7 +72,7 @@ def _among_all_levels(parts: Sequence[Column]) -> tuple[Array, list[Label]]:
         if levels is None:
             own, numbers = factorise(own)
             levels = numbers.tolist()
-        known = (None if level != level else level for level in levels)  # noqa: PLR0124
+        known = (None if is_null(level) else level for level in levels)
         return recode(own, np.array([places.setdefault(x, len(places)) for x in known], np.intp))
 
     return np.concatenate(list(map(codes, parts))), list(places)

@@ -1,11 +1,9 @@
 """Reads the columns that are needed from the parts of one table."""
 
 import os
-from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
 from typing import NamedTuple, Self
 
 import polars as pl
@@ -14,12 +12,13 @@ from rocsweep.core.errors import InputError, listing
 from rocsweep.core.note import Note
 from rocsweep.core.types import Label
 from rocsweep.readers import cells, formats, paths
-from rocsweep.readers.columns import Column, Place, Wanted, check_not_ids
+from rocsweep.readers.columns import Column, Wanted, check_not_ids
 from rocsweep.readers.fields import flattened
 from rocsweep.readers.files import FileOptions
 from rocsweep.readers.frames import PEEK, NamedColumns, differing_twins
 from rocsweep.readers.lists import as_cells
 from rocsweep.readers.names import locate, matches
+from rocsweep.readers.places import EndToEnd, Place
 from rocsweep.readers.sheet import Sheet, SheetRows, reading
 from rocsweep.readers.text import FEW_VALUES, is_number
 
@@ -204,12 +203,7 @@ def _stacked(parts: Sequence[SeriesRows]) -> SeriesRows:
     parts = [part for part in parts if len(part.series[0])] or parts[:1]
     if len(parts) == 1:
         return parts[0]
-    starts = list(accumulate((len(part.series[0]) for part in parts), initial=0))
-    places = [part.place for part in parts]
-
-    def place(row: int) -> str:
-        at = bisect_right(starts, row) - 1
-        return places[at](row - starts[at])
+    place = EndToEnd((x.place for x in parts), (len(x.series[0]) for x in parts))
 
     def stack(pieces: Sequence[pl.Series]) -> pl.Series:
         try:

@@ -20,6 +20,11 @@ def folded(name: object) -> str:
     return normalize("NFKC", trimmed(str(name))).casefold()
 
 
+def is_null(value: object) -> bool:
+    """None, NaN, or pandas' NA or NaT."""
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)  # noqa: PLR0124
+
+
 def without_point(label: Label) -> Label:
     """A whole float as an integer, and anything else as it is."""
     return int(label) if isinstance(label, float) and label.is_integer() else label

@@ -1,7 +1,7 @@
 """Reads TREC's qrels and run files: columns separated by white space, with no header."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from io import StringIO
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
@@ -12,6 +12,7 @@ import polars as pl
 from rocsweep.core.errors import InputError
 from rocsweep.core.types import Array
 from rocsweep.readers.files import File
+from rocsweep.readers.places import Place
 from rocsweep.readers.sheet import RAGGED, reading
 
 # The positions of the query, the document and the value, and the least number of columns.
@@ -56,7 +57,7 @@ class Lines(NamedTuple):
     query: pl.Series
     doc: pl.Series
     value: Array
-    place: Callable[[int], str]  # says which line a row came from
+    place: Place
 
 
 def read(file: File, role: str) -> Lines:

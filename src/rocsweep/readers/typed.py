@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -11,6 +11,7 @@ import polars as pl
 from rocsweep.core.errors import InputError, quoted
 from rocsweep.core.note import Note
 from rocsweep.readers.names import matches
+from rocsweep.readers.places import BelowHeader, Place, Taken
 from rocsweep.readers.sheet import Sheet, SheetRows, numbers_for, reading
 from rocsweep.readers.text import is_number, trimmed
 
@@ -85,14 +86,9 @@ class TypedSheet(Sheet):
     before: int = 0  # the rows above it, if it is a piece of a file
     total: tuple[str, str] | None = None  # the column and the word that mark a row of totals
 
-    def place(self, row: int) -> str:
-        return self._place(row)
-
     @property
-    def _place(self) -> Callable[[int], str]:
-        """It outlasts the sheet, and so must not hold its text."""
-        name, lines, first = self.name, self.lines, self.before + 1
-        return lambda row: f"row {row + first} of the data (line {row + first + lines} of {name})"
+    def place(self) -> Place:
+        return BelowHeader(self.name, self.lines, self.before)
 
     def ending_in(self, last: Sequence[str]) -> Self:
         """Given its last row, which is one of totals if it says so and no other row does."""
@@ -121,14 +117,13 @@ class TypedSheet(Sheet):
             and not all(map(_may_be_empty, sorted(some, key=_is_text)))
             and not self._may_be_header(some)
         ):
-            return SheetRows(some, self._place)
+            return SheetRows(some, self.place)
         marks = self._marks()
         for row in marks["names"].arg_true()[:100] if self._may_be_header(some) else ():
             self._check_order(row)
         kept = (~(marks["empty"] | marks["header"] | marks["total"])).arg_true()
         notes = [RepeatedHeader(self.name)] if marks["header"].any() else []
-        place = self._place
-        return SheetRows(some[kept], lambda row: place(kept[row]), notes)
+        return SheetRows(some[kept], Taken(self.place, kept.to_numpy()), notes)
 
     def _marks(self) -> pl.DataFrame:
         """Whether each row is empty, the header, the totals, or made of the header's names."""

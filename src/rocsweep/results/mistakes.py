@@ -51,7 +51,7 @@ def _of_part(names: Sequence[str], n: int, baseline: str | None, part: Sequence[
         ids = {column: list(x.gather(read_as[first])) for column, x in origins.ids.items()}
         for at, each in enumerate(first):
             row, number = int(rows[each]), int(numbers[each])
-            where = {"where": origins.place(row)} if origins.place and not ids else {}
+            where = {"where": origins.place(int(read_as[each]))} if origins.place else {}
             own = {column: values[at] for column, values in ids.items()}
             origin = {"model": name, "row": number, **own, **where}
             found[name].append(_Mistake((doubt[each], number), origin, describe(row)))
@@ -89,8 +89,8 @@ def worst(
         return titles[value] if isinstance(value, int) else value
 
     cases = [each for own in found.values() for each in own]
-    if read.engine == "Spark" and any(each.origin.keys() == {"model", "row"} for each in cases):
-        raise InputError("The rows of a Spark frame have no position. Name a column in `id`.")
     for each in cases if read.engine == "Spark" else ():
+        if "where" in each.origin:
+            raise InputError("The rows of a Spark frame have no position. Name a column in `id`.")
         del each.origin["row"]
     return [x.origin | {key: titled(value) for key, value in x.said.items()} for x in cases]

@@ -36,7 +36,7 @@ class Origins:
 
     kept: Array | None = None  # their numbers among the rows that were read; None for all
     ids: Mapping[str, Ids] = field(default_factory=dict)
-    place: Callable[[int], str] | None = None  # of each row that is used, in words
+    place: Callable[[int], str] | None = None  # of the rows that were read, if they have no ids
     numbers: range | Array | None = None  # of the rows that were read, if they are a table's part
 
 

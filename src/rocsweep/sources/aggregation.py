@@ -26,6 +26,7 @@ from rocsweep.prepare.labels import Labels
 from rocsweep.prepare.models import Built
 from rocsweep.prepare.opening import Opened
 from rocsweep.prepare.selection import end_to_end
+from rocsweep.readers.places import EndToEnd, Taken
 from rocsweep.samples.dataset import Dataset, Grouping, Origins
 from rocsweep.samples.description import ClassifierInput, Description
 from rocsweep.samples.sample import RowSample
@@ -190,7 +191,12 @@ def _of_all(parts: Parts[Origins]) -> Origins:
         name: pl.concat([pl.Series(x.ids[name].gather(y)) for x, y in zip(each, used, strict=True)])
         for name in each[0].ids
     }
-    return Origins(ids=ids, numbers=np.concatenate(list(map(np.take, numbers, used))))
+    places = [Taken(x.place, y) for x, y in zip(each, used, strict=True) if x.place]
+    return Origins(
+        ids=ids,
+        place=EndToEnd(places, map(len, used)) if places else None,
+        numbers=np.concatenate(list(map(np.take, numbers, used))),
+    )
 
 
 def _meaning(built: Mapping[str, Built]) -> list[object]:

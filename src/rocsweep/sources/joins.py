@@ -18,7 +18,7 @@ from rocsweep.core.types import Array, Label
 from rocsweep.prepare.joining import aligned
 from rocsweep.prepare.matching_ids import Keys, keys_of
 from rocsweep.prepare.selection import LoadedColumns, end_to_end
-from rocsweep.readers.columns import Place, position
+from rocsweep.readers.places import EndToEnd, Place, Taken, Within
 from rocsweep.readers.stacking import portable
 from rocsweep.samples.dividing import members
 from rocsweep.sources.source import Batch, Source
@@ -49,14 +49,8 @@ class _Filler:
 
 
 def _place_among(pieces: Sequence[_Piece]) -> Place:
-    def place(row: int) -> str:
-        for piece in pieces:
-            if row < len(piece.numbers):
-                return f"{position(piece.numbers[row])} of {piece.within}"
-            row -= len(piece.numbers)
-        raise IndexError(row)
-
-    return place
+    places = (Taken(Within(each.within), each.numbers) for each in pieces)
+    return EndToEnd(places, (len(each.numbers) for each in pieces))
 
 
 def joined(

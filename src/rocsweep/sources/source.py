@@ -10,7 +10,8 @@ from rocsweep.core.stored import Divided, Store
 from rocsweep.core.types import Label
 from rocsweep.prepare.selection import LoadedColumns, PlannedColumns
 from rocsweep.prepare.shares import Share
-from rocsweep.readers.columns import Column, Place, Wanted
+from rocsweep.readers.columns import Column
+from rocsweep.readers.places import Place
 from rocsweep.samples.description import Engine
 
 if TYPE_CHECKING:
@@ -33,14 +34,11 @@ class Batch(NamedTuple):
 
     def loaded(self, planned: PlannedColumns) -> LoadedColumns:
         """With the same rows of any arrays, whose lengths the engine checks."""
-        read, rows = iter(self.columns), self.rows
 
-        def fill(each: Column | Wanted) -> Column:
-            if isinstance(each, Wanted):
-                return next(read) if each.then is None else each.then(next(read))
-            return each.take(np.minimum(np.arange(rows) + self.start, len(each.values) - 1))
+        def same_rows(whole: Column) -> Column:
+            return whole.take(np.minimum(np.arange(self.rows) + self.start, len(whole.values) - 1))
 
-        return planned.map(fill)
+        return planned.filled(self.columns, same_rows)
 
 
 class Source(ABC):

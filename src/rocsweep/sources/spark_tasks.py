@@ -20,8 +20,9 @@ from rocsweep.core import threads
 from rocsweep.core.errors import InputError
 from rocsweep.core.parts import added
 from rocsweep.core.stored import Divide
-from rocsweep.readers.columns import Wanted, position
+from rocsweep.readers.columns import Wanted
 from rocsweep.readers.lists import as_cells
+from rocsweep.readers.places import Within
 from rocsweep.sources.source import Batch
 
 if TYPE_CHECKING:
@@ -68,14 +69,10 @@ class Input:
         for held in _gathered(self.batches):
             frame = pl.DataFrame(pa.Table.from_batches(held))
             self.stamp += int(frame.hash_rows(0).to_numpy().sum())
-            place = partial(_place, start, within)
+            place = Within(within, start)
             columns = [as_cells(x, y, place) for x, y in zip(frame, wanted, strict=False)]
             yield Batch(at, columns, frame.get_columns()[len(wanted) :], place, start, within)
             start += len(frame)
-
-
-def _place(start: int, within: str, row: int) -> str:
-    return f"{position(start + row)} of {within}"
 
 
 def _gathered(batches: Iterable["RecordBatch"]) -> Iterator[list["RecordBatch"]]:

@@ -43,7 +43,7 @@ class Survey(NamedTuple):
 def _surveyed(
     request: Request, loaded: LoadedColumns, numbers: range | Array, *, keep_all: bool
 ) -> Divided:
-    origins = Origins(ids=loaded.ids, numbers=numbers)
+    origins = replace(loaded.origins(), numbers=numbers)
     others, ids, members, scanned = dict(loaded.others), None, None, []
     if "cluster" in others:
         (column,) = others["cluster"].columns

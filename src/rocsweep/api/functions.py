@@ -13,7 +13,8 @@ from rocsweep.core.types import Array, Label, Numbers
 from rocsweep.metrics import CLASSES, of_scores
 from rocsweep.metrics.reductions import Area, reduce
 from rocsweep.prepare import arrays
-from rocsweep.prepare.labels import positive_class, zero_one
+from rocsweep.prepare.indicators import zero_one
+from rocsweep.prepare.positives import positive_class
 from rocsweep.results.confusion import Confusion
 from rocsweep.results.number import as_number
 from rocsweep.results.sweep import Sweep

@@ -11,7 +11,8 @@ from rocsweep.core.counts import tally
 from rocsweep.core.errors import InputError, counted, listing, quoted
 from rocsweep.core.note import Note
 from rocsweep.core.types import Array, Label
-from rocsweep.prepare.labels import Labels, distinct, in_order, is_blank, zero_one
+from rocsweep.prepare.indicators import zero_one
+from rocsweep.prepare.labels import Labels, distinct, in_order, is_blank
 from rocsweep.prepare.models import ModelReading
 from rocsweep.prepare.request import LabelRules, listed
 from rocsweep.prepare.row_filter import DROP, RowFilter

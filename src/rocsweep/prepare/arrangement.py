@@ -10,7 +10,8 @@ from rocsweep.core.note import Note
 from rocsweep.core.probability import sum_to_one, within_unit
 from rocsweep.core.types import Array
 from rocsweep.prepare.class_names import classes_of
-from rocsweep.prepare.labels import Labels, indicators
+from rocsweep.prepare.indicators import indicators
+from rocsweep.prepare.labels import Labels
 from rocsweep.prepare.numbers import as_matrix, as_scores
 from rocsweep.prepare.request import LabelRules, Request
 from rocsweep.prepare.selection import Model, spread

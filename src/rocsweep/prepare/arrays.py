@@ -9,8 +9,10 @@ from rocsweep.core.scores import Scores
 from rocsweep.core.types import Array, Label
 from rocsweep.prepare.answers import check_same_terms
 from rocsweep.prepare.classes import declared
-from rocsweep.prepare.labels import Labels, exact_labels, in_order, positive_class, zero_one
+from rocsweep.prepare.indicators import zero_one
+from rocsweep.prepare.labels import Labels, exact_labels, in_order
 from rocsweep.prepare.numbers import as_amounts, as_scores, checked_design
+from rocsweep.prepare.positives import positive_class
 from rocsweep.readers.columns import Column, as_column, check_alignment, check_lengths
 
 _UNWEIGHTED = SamplingDesign()

@@ -16,7 +16,8 @@ from rocsweep.prepare.arrangement import OneHot, for_columns, for_labels, is_one
 from rocsweep.prepare.binning import for_scan
 from rocsweep.prepare.classes import label_names
 from rocsweep.prepare.groups import MOST_GROUPS, clusters, scanned, slices
-from rocsweep.prepare.labels import Labels, as_labels, indicators, plain_labels
+from rocsweep.prepare.indicators import indicators, plain_labels
+from rocsweep.prepare.labels import Labels, as_labels
 from rocsweep.prepare.numbers import as_amounts, as_scores, checked_design
 from rocsweep.prepare.request import Request, listed
 from rocsweep.prepare.row_filter import DROP, RowFilter

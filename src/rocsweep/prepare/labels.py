@@ -1,4 +1,4 @@
-"""Numbers the classes in a column of labels, and finds which of them is positive."""
+"""Numbers the classes in a column of labels."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,15 +7,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rocsweep.core import threads
 from rocsweep.core.counts import tally
-from rocsweep.core.errors import InputError, counted, listing, nearest, quoted
+from rocsweep.core.errors import counted, listing, quoted
 from rocsweep.core.lazy import cached_property
 from rocsweep.core.note import Note
 from rocsweep.core.types import Array, Label
 from rocsweep.prepare.spellings import Finder, merged
 from rocsweep.readers.codes import factorise, recode
-from rocsweep.readers.columns import MOST_CLASSES, Column, side_by_side, too_many_values
+from rocsweep.readers.columns import MOST_CLASSES, Column, too_many_values
 from rocsweep.readers.text import MISSING_TEXT, is_null, meaning, trimmed, without_point
 
 
@@ -165,89 +164,3 @@ def differing_rows(a: Column, b: Column) -> Array:
             codes[at] if each.missing is None else np.where(each.missing, np.intp(-1), codes[at])
         )
     return np.flatnonzero(codes[0] != codes[1])
-
-
-def has_convention(classes: Collection[Label]) -> bool:
-    """Whether the labels say themselves which is positive: booleans, 0 and 1, or -1 and 1."""
-    return set(classes) <= {0, 1} or set(classes) <= {-1, 1}
-
-
-def positive_class(
-    labels: Labels, positive: Label, *, rest: bool = False, strays: str = "Leave stray labels out"
-) -> tuple[int, list[Label]]:
-    """The positive class's position (-1 if no row has it), and the negative and positive names.
-
-    `strays` is the remedy for more than two classes.
-    """
-    classes, name = labels.classes, repr(labels.column.name)
-    if len(classes) > 2 and not rest:
-        scores = any(isinstance(label, float) for label in classes)
-        raise InputError(
-            f"{name} must have two classes, but has {len(classes):,}: {labels.described()}. "
-            + (f"If these are scores, pass them as `score`. {strays}." if scores else f"{strays}.")
-        )
-    if positive is None:
-        if not has_convention(classes):
-            raise InputError(
-                f"{name} has the labels {labels.described()}. Say which is the positive class with "
-                "`positive`."
-            )
-        positive = True if any(isinstance(label, bool) for label in classes) else 1
-    at, titles = labels.finder.find(positive), labels.titles
-    if at is None and len(classes) > 1:
-        raise InputError(
-            f"The positive class {positive!r} is not in {name}, which has "
-            f"{labels.described()}.{nearest(str(positive), map(str, titles))}"
-        )
-    title = positive if at is None else titles[at]
-    others = [label for place, label in enumerate(titles) if place != at]
-    if not others and has_convention([title]):
-        others = [title != 1 if isinstance(title, bool) else int(title != 1)]
-    return -1 if at is None else at, [others[0] if len(others) == 1 else f"not {title}", title]
-
-
-def zero_one(column: Column, positive: Label = None) -> Array | None:
-    """The column as booleans if it plainly is that, or 0 and 1: the common case, in one pass."""
-    values = column.values
-    if column.levels is not None or column.missing is not None or positive not in (None, 1):
-        return None
-    if values.dtype.kind == "b":
-        return values
-    truth = np.empty(len(values), np.bool_)
-
-    def convert(rows: slice) -> bool:
-        part = values[rows]
-        ones = np.equal(part, 1, out=truth[rows])
-        if part.dtype.kind == "f":
-            return bool(np.count_nonzero(ones) == np.count_nonzero(part != 0))
-        return bool(0 <= np.bitwise_or.reduce(part) <= 1)
-
-    return truth if all(threads.in_blocks(convert, len(values))) else None
-
-
-def plain_labels(column: Column) -> Labels | None:
-    """By `zero_one`. Both classes are listed, though the column may have only one."""
-    if (plain := zero_one(column)) is None:
-        return None
-    return Labels(column, plain.view(np.uint8), [False, True] if plain is column.values else [0, 1])
-
-
-def indicator(column: Column) -> tuple[Array, Array | None]:
-    """One of several labels: whether each row has it, and the rows where that is missing."""
-    if (plain := zero_one(column)) is not None:
-        return plain, None
-    labels = as_labels(column)
-    if not has_convention(labels.classes):
-        raise InputError(
-            f"{column.name!r} has the labels {labels.described()}. Of several columns for the "
-            "truth or one model, each must hold booleans, or 0 and 1. If the others are ids, give "
-            "the files as the data, and join them with `id`."
-        )
-    has = np.array([label == 1 for label in labels.classes] or [False])[labels.codes]
-    return has if labels.missing is None else has & ~labels.missing, labels.missing
-
-
-def indicators(columns: Sequence[Column]) -> tuple[Array, Array | None]:
-    """Several of those side by side."""
-    has, gaps = zip(*map(indicator, columns), strict=True)
-    return np.array(has).T, side_by_side(gaps, len(has[0]))

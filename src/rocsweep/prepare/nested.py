@@ -93,10 +93,10 @@ def from_nested(source: Any, role: ListingRole, name: str) -> Listing:
             _write(values, start, own, name, place)
             ordered = False
     # 7 and "7" may both be keys.
-    _, firsts, codes = np.unique(queries.in_order(), return_index=True, return_inverse=True)
+    codes, queries = queries.numbered()
     found = Listing(
         name,
-        queries.take(firsts),
+        queries,
         codes.astype(np.int32).repeat(sizes),
         docs,
         values,

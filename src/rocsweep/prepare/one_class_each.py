@@ -12,7 +12,8 @@ from rocsweep.prepare.answers import Answers
 from rocsweep.prepare.checking import CheckedRows
 from rocsweep.prepare.classes import positions
 from rocsweep.prepare.groups import groupings
-from rocsweep.prepare.labels import Labels, has_convention
+from rocsweep.prepare.indicators import has_convention
+from rocsweep.prepare.labels import Labels
 from rocsweep.prepare.models import Built, Problem, built
 from rocsweep.prepare.numbers import reversed_scores
 from rocsweep.prepare.outputs import MatrixOutput, ModelOutput, ScoreOutput, read_outputs

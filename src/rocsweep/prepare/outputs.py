@@ -11,7 +11,8 @@ from rocsweep.core.types import Array, Label
 from rocsweep.prepare.answers import Answers, read_answers
 from rocsweep.prepare.checking import CheckedRows
 from rocsweep.prepare.classes import check_no_surplus, with_columns
-from rocsweep.prepare.labels import Labels, indicator, indicators
+from rocsweep.prepare.indicators import indicator, indicators
+from rocsweep.prepare.labels import Labels
 from rocsweep.prepare.models import ModelReading
 from rocsweep.prepare.numbers import as_matrix
 from rocsweep.prepare.positives import positive_label, with_declared, with_second_class

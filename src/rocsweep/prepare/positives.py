@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from rocsweep.core.errors import InputError, listing
+from rocsweep.core.errors import InputError, listing, nearest
 from rocsweep.core.types import Array, Label
 from rocsweep.prepare.classes import declared
-from rocsweep.prepare.labels import Labels, distinct, has_convention, positive_class
+from rocsweep.prepare.indicators import has_convention
+from rocsweep.prepare.labels import Labels, distinct
 from rocsweep.prepare.models import Problem
 from rocsweep.prepare.request import LabelRules
 from rocsweep.readers.codes import recode
@@ -48,6 +49,40 @@ def positive_label(labels: Labels, rules: LabelRules) -> Label:
     if words and not own and len(labels.classes) == 2 and has_convention(labels.classes):
         return 1
     return next(iter(own or given), None)
+
+
+def positive_class(
+    labels: Labels, positive: Label, *, rest: bool = False, strays: str = "Leave stray labels out"
+) -> tuple[int, list[Label]]:
+    """The positive class's position (-1 if no row has it), and the negative and positive names.
+
+    `strays` is the remedy for more than two classes.
+    """
+    classes, name = labels.classes, repr(labels.column.name)
+    if len(classes) > 2 and not rest:
+        scores = any(isinstance(label, float) for label in classes)
+        raise InputError(
+            f"{name} must have two classes, but has {len(classes):,}: {labels.described()}. "
+            + (f"If these are scores, pass them as `score`. {strays}." if scores else f"{strays}.")
+        )
+    if positive is None:
+        if not has_convention(classes):
+            raise InputError(
+                f"{name} has the labels {labels.described()}. Say which is the positive class with "
+                "`positive`."
+            )
+        positive = True if any(isinstance(label, bool) for label in classes) else 1
+    at, titles = labels.finder.find(positive), labels.titles
+    if at is None and len(classes) > 1:
+        raise InputError(
+            f"The positive class {positive!r} is not in {name}, which has "
+            f"{labels.described()}.{nearest(str(positive), map(str, titles))}"
+        )
+    title = positive if at is None else titles[at]
+    others = [label for place, label in enumerate(titles) if place != at]
+    if not others and has_convention([title]):
+        others = [title != 1 if isinstance(title, bool) else int(title != 1)]
+    return -1 if at is None else at, [others[0] if len(others) == 1 else f"not {title}", title]
 
 
 def two_classes(

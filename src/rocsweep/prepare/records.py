@@ -5,8 +5,6 @@ from numbers import Integral, Real
 from operator import itemgetter
 from typing import Any
 
-import numpy as np
-
 from rocsweep.core.errors import InputError, quoted
 from rocsweep.prepare.listing import Listing, ListingRole, as_values, missing
 from rocsweep.prepare.run_columns import Names, usual_column
@@ -67,6 +65,6 @@ def from_triples(source: Sequence[Any], role: ListingRole, name: str) -> Listing
         )
     each, docs, values = (list(map(itemgetter(at), source)) for at in range(3))
     queries = of_objects([each], len(each), lambda row: missing("query", place(row)))
-    _, firsts, codes = np.unique(queries.in_order(), return_index=True, return_inverse=True)
+    codes, queries = queries.numbered()
     ids = of_objects([docs], len(docs), lambda row: missing("document", place(row)))
-    return Listing(name, queries.take(firsts), codes, ids, as_values(values, name, place), place)
+    return Listing(name, queries, codes, ids, as_values(values, name, place), place)

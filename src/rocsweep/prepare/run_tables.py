@@ -1,7 +1,5 @@
-"""Judgements and runs from files and frames."""
+"""Judgements and runs from tables, with a row for each document or for each query."""
 
-import json
-import re
 from ast import literal_eval
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,99 +11,15 @@ from rocsweep.core.errors import InputError, listing, quoted
 from rocsweep.core.machine import check_polars
 from rocsweep.core.types import Array, Label
 from rocsweep.prepare.listing import NO_IDS, Listing, ListingRole, as_values, missing
-from rocsweep.prepare.nested import from_nested, without_padding
-from rocsweep.prepare.run_columns import SPELLINGS, Names, Part, RisingScores, usual_column
-from rocsweep.readers import trec
+from rocsweep.prepare.nested import without_padding
+from rocsweep.prepare.run_columns import Names, Part, usual_column
 from rocsweep.readers.columns import Wanted
-from rocsweep.readers.files import BYTE_ORDER_MARK, File, FileOptions
-from rocsweep.readers.formats import binary_format, open_sheet
 from rocsweep.readers.frames import Frame, NamedColumns
-from rocsweep.readers.names import locate, matches
+from rocsweep.readers.names import locate
 from rocsweep.readers.places import Place, Taken, Within
 from rocsweep.readers.polars_ids import as_ids, as_series, numbered
-from rocsweep.readers.tables import Part as TablePart
 from rocsweep.readers.tables import Table
 from rocsweep.readers.typed import TypedSheet
-
-
-def _headings(start: bytes, names: Names) -> list[str]:
-    """Names of columns, if the text starts like a table and not like a TREC file."""
-
-    def heading(words: Sequence[str], part: Part) -> Label:
-        return (
-            (names[part] if matches(names[part], words) else None)
-            if part in names
-            else usual_column(words, part)
-        )
-
-    for line in start.decode(errors="ignore").splitlines()[:10]:
-        marks = r'\s*[,;\t|":]\s*' if line.startswith(("{", "[")) else r'\s*[,;\t|"]\s*'
-        for words in (re.split(marks, line), line.split()):
-            found = {part: name for part in SPELLINGS if (name := heading(words, part))}
-            listed = "[" in line and found.keys() & {"relevant", "retrieved"}
-            if (listed or ("query" in found and len(found) > 1)) and not line.startswith("#"):
-                return [str(next(iter(found.values())))]
-    return []
-
-
-def from_file(file: File, role: ListingRole, names: Names, options: FileOptions) -> Listing:
-    wanted = list(names.values())
-    if not binary_format(file):
-        file = file.text(options.encoding)
-        start = file.head.removeprefix(BYTE_ORDER_MARK).lstrip()
-        headings = _headings(start, names)
-        rows = re.match(rb'{\s*"[^"]*"\s*:\s*[^\s{\[]', start) or (
-            headings and re.search(rb"}\s*\n{", start)
-        )
-        if start.startswith(b"{") and not rows:
-            return replace(from_nested(_json(file), role, file.name), notes=file.notes)
-        if not headings:
-            return _from_trec(file, role)
-        wanted += headings
-    return from_table(Table([TablePart(open_sheet(file, wanted, options))]), role, names, file.name)
-
-
-def _from_trec(file: File, role: ListingRole) -> Listing:
-    found, lines = trec.read(file, role), trec.first_lines(file)
-    run = _listing(file.name, found.query, found.doc, found.value, found.place)
-    run = replace(
-        run,
-        tag=next((word for cell in lines[0][5:] for word in cell.split()), None),
-        notes=file.notes,
-    )
-    if role == "qrels":
-        return run
-    if len(lines[0]) > 3:
-        return (
-            replace(run, notes=[*run.notes, RisingScores(file.name)])
-            if trec.rise_with_ranks(lines)
-            else run
-        )
-    # MS MARCO's three columns end in the rank, and those of other tools in the score.
-    some = run.values[:100_000]
-    if (some != np.floor(some)).any():
-        return run
-    pairs = pl.DataFrame({"query": run.query[: len(some)], "value": some})
-    if some.min() not in (0, 1) or pairs.is_duplicated().any():
-        raise InputError(
-            f"It is unclear whether the third column of {file.name} holds ranks or scores. Add a "
-            "header such as `qid docid score`, or check that the qrels come first."
-        )
-    return replace(run, column="rank")
-
-
-def _json(file: File) -> object:
-    def once_each(pairs: list[tuple[str, object]]) -> dict[str, object]:
-        if len(found := dict(pairs)) < len(pairs):
-            keys = pl.Series([key for key, _ in pairs])
-            twice = keys.filter(keys.is_duplicated())[0]
-            raise InputError(f"{file.name} has the key {twice!r} twice in one object. Keep one.")
-        return found
-
-    try:
-        return json.loads(file.read(), object_pairs_hook=once_each)
-    except (json.JSONDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{file.name} is not valid JSON: {error}. Save it again.") from error
 
 
 def column_for(part: Part, table: NamedColumns, names: Names) -> Label:
@@ -226,7 +140,7 @@ def from_table(
     found = (
         replace(like, values=values)
         if like
-        else _listing(name, series[0], series[1] if docs else None, values, place)
+        else listing_of(name, series[0], series[1] if docs else None, values, place)
     )
     return replace(found, column=str(value), notes=table.notes)
 
@@ -237,7 +151,7 @@ def check_present(what: str, ids: pl.Series, place: Place) -> None:
         raise missing(what, place(absent.is_null().arg_true()[0]))
 
 
-def _listing(
+def listing_of(
     name: str, query: pl.Series, doc: pl.Series | None, values: Array, place: Place
 ) -> Listing:
     check_present("query", query, place)

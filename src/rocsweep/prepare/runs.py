@@ -109,7 +109,8 @@ class Reader:
             source = Frame(records.as_columns(source))
         elif isinstance(source, NESTED):
             return from_nested(source, role, name)
-        from rocsweep.prepare.run_tables import from_file, from_table
+        from rocsweep.prepare.run_files import from_file
+        from rocsweep.prepare.run_tables import from_table
 
         if not (isinstance(source, File) or paths.is_path(source)):
             table = source if isinstance(source, Frame) else open_data(source, [], self.files)

@@ -1,20 +1,20 @@
 """What a model's scores are: plain numbers, probabilities, logits, ordered text or lab values."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import inf, nextafter
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
-from rocsweep.core.errors import InputError, counted, listing
+from rocsweep.core.errors import InputError, listing
 from rocsweep.core.note import Note
 from rocsweep.core.probability import softmax_log_odds, within_unit
 from rocsweep.core.scores import Scores, extent
 from rocsweep.core.types import Array, Label
+from rocsweep.prepare.detection_limits import within_limits
 from rocsweep.prepare.labels import distinct, is_blank
-from rocsweep.prepare.numbers import as_scores, is_ordinal, with_numbers
+from rocsweep.prepare.numbers import as_scores, is_ordinal
 from rocsweep.prepare.request import Output, listed
 from rocsweep.prepare.spellings import Finder
 from rocsweep.readers.columns import Column
@@ -24,7 +24,6 @@ from rocsweep.samples.sample import Units
 _NOT_NUMBERS = (
     "Mend those cells. Ordered text is a `score` with `levels`, and classes go in `predicted`."
 )
-_LIMIT = re.compile(r"([<>≤≥])=?([-+]?[\d.]+(?:e[-+]?\d+)?)")
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ def read_scores(column: Column, kind: Output, levels: Sequence[Label] | None) ->
         if kind != "score":
             raise InputError(f"{column.name!r} holds ordered text. Give it as `score`.")
         return Scored(*as_scores(column), Units(levels=tuple(column.order or ())))
-    column, limits = _within_limits(column) if kind == "score" else (column, ())
+    column, limits = within_limits(column) if kind == "score" else (column, ())
     return Scored(*as_scores(column, _NOT_NUMBERS), Units(logits=kind == "logits", limits=limits))
 
 
@@ -114,37 +113,6 @@ def _ordered(column: Column, levels: list[Label]) -> Column:
     raise replace(column, values=found.codes, levels=found.levels).refuse(
         bad, "has values that `levels` does not list", "List them all, lowest first."
     )
-
-
-def _within_limits(column: Column) -> tuple[Column, tuple[str, ...]]:
-    """Cells such as `<0.3` get the nearest number beyond the limit, if no measured one is."""
-    if not any(isinstance(x, str) and x.strip()[:1] in "<>≤≥" for x in column.levels or ()):
-        return column, ()
-    parsed = with_numbers(column)
-    levels, used = list(parsed.levels or ()), set(np.unique(column.values).tolist())
-    ends: dict[int, dict[int, float]] = {-1: {}, 1: {}}
-    for at in used:
-        if found := _LIMIT.fullmatch(str(levels[at])):
-            ends[-1 if found[1] in "<≤" else 1][at] = float(found[2])
-    for side, limits in ends.items():
-        if not limits:
-            continue
-        limit = side * min(side * each for each in limits.values())
-        others = {at: x for at in used - limits.keys() if isinstance(x := levels[at], int | float)}
-        beyond = [at for at, x in (others | ends[-side]).items() if side * (x - limit) > 0]
-        if beyond:
-            raise column.refuse(
-                np.isin(column.values, list(limits)),
-                f"has {counted(np.isin(column.values, beyond).sum(), 'value')} "
-                f"{'below' if side < 0 else 'above'} {limit:g}, so these limits cannot be ranked",
-                "Replace them with numbers, or write those values as the same limit.",
-            )
-        for at in limits:
-            levels[at] = nextafter(limit, side * inf)
-    cells = sorted(
-        {str((column.levels or ())[at]).strip() for limits in ends.values() for at in limits}
-    )
-    return replace(parsed, levels=levels), tuple(cells)
 
 
 def settled(

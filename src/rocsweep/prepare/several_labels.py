@@ -12,7 +12,7 @@ from rocsweep.core.types import Array, Label
 from rocsweep.prepare import classes as settle
 from rocsweep.prepare.answers import WRONG_OR_DROP, InvalidAnswers
 from rocsweep.prepare.checking import CheckedRows, Indicators
-from rocsweep.prepare.labels import indicators
+from rocsweep.prepare.indicators import indicators
 from rocsweep.prepare.models import Built, ModelReading, Problem, no_values
 from rocsweep.prepare.numbers import as_matrix
 from rocsweep.prepare.request import SCORED

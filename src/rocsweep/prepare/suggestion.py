@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from rocsweep.core.errors import IncompleteError, listing
 from rocsweep.core.types import Label
-from rocsweep.prepare.labels import has_convention, in_order, is_blank
+from rocsweep.prepare.indicators import has_convention
+from rocsweep.prepare.labels import in_order, is_blank
 from rocsweep.prepare.opening import several_tables
 from rocsweep.prepare.planning import names_in
 from rocsweep.prepare.request import INCOMPLETE, Columns, LabelRules

@@ -1,41 +1,26 @@
 """A file's content, as a path or bytes that Polars can read."""
 
 import codecs
-import errno
 import mmap
-import os
 import re
 import shutil
-import sys
 import tempfile
 import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from importlib import import_module
 from io import BytesIO
 from itertools import islice
-from math import inf
 from pathlib import Path
 from typing import IO
 
-from rocsweep.core.errors import InputError, listing
+from rocsweep.core.errors import InputError
 from rocsweep.core.machine import check_polars
 from rocsweep.core.note import Note
 from rocsweep.core.options import option
 
 _HEAD, _CHUNK = 1 << 17, 1 << 22
-# The bytes that an archive may unpack to: this many, and so many more for each of its own.
-MOST_UNPACKED, _MOST_RATIO = 16 << 30, 100
-_HELD = 1 << 23  # More than this is unpacked to a temporary file.
-BYTE_ORDER_MARK, ZIP = b"\xef\xbb\xbf", b"PK\x03\x04"
-# The first bytes of each kind of compression, and the module that opens it.
-_COMPRESSIONS = {
-    rb"\x1f\x8b": "gzip",
-    rb"BZh[1-9](1AY&SY|\x17rE8P)": "bz2",
-    rb"\xfd7zXZ\0": "lzma",
-    rb"\x28\xb5\x2f\xfd": "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
-}
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _EAST_ASIAN = ("big5hkscs", "cp932", "cp949", "gb18030", "shift_jis_2004")
 _SURE = 0.012  # chardet's confidence, below which its guesses on short labels were often wrong
 
@@ -60,7 +45,7 @@ class Decoded(Note):
         return f"{self.file} was read as {self.encoding}; `encoding` names another."
 
 
-class _Folder:
+class Folder:
     """A private temporary folder, which is removed with this object or when Python exits."""
 
     def __init__(self) -> None:
@@ -73,7 +58,7 @@ class File:
     name: str
     content: Path | bytes
     notes: tuple[Note, ...] = ()
-    folder: _Folder | None = None  # that holds the content, and goes with this
+    folder: Folder | None = None  # that holds the content, and goes with this
 
     def __post_init__(self) -> None:
         check_polars()
@@ -125,7 +110,7 @@ class File:
         """The file itself if it starts as Polars needs it to, and otherwise `decoded`."""
         start = self.head.rpartition(b"\n")[0] or self.head
         ends_plainly = b"\n" in self.head or b"\r" not in self.head
-        if ends_plainly and b"\0" not in start and _is_utf_8(start) and _codec(encoding) == "utf-8":
+        if ends_plainly and b"\0" not in start and is_utf_8(start) and _codec(encoding) == "utf-8":
             return self
         return self.decoded(encoding)
 
@@ -161,7 +146,7 @@ class File:
             exclude_encodings=None if re.search(rb"[\x80-\xff]{2}", lines) else _EAST_ASIAN,
         )
         if guess["confidence"] < _SURE:
-            return "utf-8" if any(map(_is_utf_8, cells)) else "cp1252"
+            return "utf-8" if any(map(is_utf_8, cells)) else "cp1252"
         if guess["encoding"] is None:
             raise self._not_text()
         return guess["encoding"]
@@ -173,7 +158,7 @@ class File:
         )
 
 
-def _is_utf_8(content: bytes) -> bool:
+def is_utf_8(content: bytes) -> bool:
     return content.decode(errors="ignore").encode() == content
 
 
@@ -185,57 +170,3 @@ def _codec(encoding: str | None) -> str:
             f"`encoding` is {encoding!r}. Give one such as cp1252, shift_jis or gb18030."
         ) from error
     return name.removesuffix("-sig")
-
-
-def open_file(name: str) -> File:
-    """`-` is standard input. What is compressed is unpacked."""
-    try:
-        if name == "-":
-            return _unpacked(_holding(File("standard input", b""), sys.stdin.buffer, inf))
-        if os.path.isfile(name):
-            return _unpacked(File(name, Path(name)))
-        with open(name, "rb") as pipe:  # It can be read only once.
-            return _unpacked(_holding(File(name, b""), pipe, inf))
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # Each kind of compression has errors of its own.
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"{name} cannot be read: {reason}.") from error
-
-
-def _unpacked(file: File) -> File:
-    for start, module in _COMPRESSIONS.items():
-        if re.match(start, file.head):
-            with file.open() as packed, import_module(module).open(packed) as stream:
-                return _holding(file, stream)
-    if not file.head.startswith(ZIP):
-        return file
-    from zipfile import ZipFile
-
-    with file.open() as packed, ZipFile(packed) as archive:
-        members = [x for x in archive.namelist() if not re.search(r"^__MACOSX|(^|/)\.|/$", x)]
-        workbook = {"[Content_Types].xml", "mimetype"} & set(members)
-        if workbook or all(each.endswith(".npy") for each in members):
-            return file
-        if len(members) > 1:
-            raise InputError(
-                f"{file.name} holds {listing(members, 4)}. Unpack it, and name the table."
-            )
-        return _holding(file, archive.open(members[0]))
-
-
-def _holding(file: File, stream: IO[bytes], most: float | None = None) -> File:
-    """The file with the stream's bytes in place of its own."""
-    most = MOST_UNPACKED + _MOST_RATIO * file.size if most is None else most
-    if len(part := stream.read(_HELD)) < _HELD:
-        return File(file.name, part)
-    folder = _Folder()
-    with (path := folder.path / "unpacked").open("wb") as copy:
-        while part:
-            copy.write(part)
-            if copy.tell() > most:
-                raise OSError(
-                    errno.EFBIG, "it unpacks to more than 16 GB; unpack it yourself first"
-                )
-            part = stream.read(_HELD)
-    return File(file.name, path, folder=folder)

@@ -52,6 +52,11 @@ class Ids(ABC):
         """The position that each of some distinct ids has when they are listed."""
         return self.ranks()
 
+    def numbered(self) -> tuple[Array, Self]:
+        """Each one's position among the distinct ids, and those ids."""
+        _, firsts, codes = np.unique(self.in_order(), return_index=True, return_inverse=True)
+        return codes, self.take(firsts)
+
     def leading_bytes(self) -> Array | None:
         """As numbers that are in the ids' order wherever they differ; None if that is not quick."""
         return None

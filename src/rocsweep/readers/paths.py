@@ -9,7 +9,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from rocsweep.core.errors import InputError, nearest
-from rocsweep.readers.files import File, open_file
+from rocsweep.readers.files import File
+from rocsweep.readers.unpacking import open_file
 
 # Folders whose log says which of their files are live, and what to give in place of those files.
 _LOGGED = {

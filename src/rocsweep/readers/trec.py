@@ -11,7 +11,7 @@ import polars as pl
 
 from rocsweep.core.errors import InputError
 from rocsweep.core.types import Array
-from rocsweep.readers.files import File
+from rocsweep.readers.files import BYTE_ORDER_MARK, File, is_utf_8
 from rocsweep.readers.places import Place
 from rocsweep.readers.sheet import RAGGED, reading
 
@@ -74,7 +74,7 @@ def read(file: File, role: str) -> Lines:
     values = np.empty(0)
     with reading(file.name):
         for chunk in _chunks(file, tabs):
-            if not chunk.isascii() and chunk.decode(errors="ignore").encode() != chunk:
+            if not chunk.isascii() and not is_utf_8(chunk):
                 return read(file.decoded(), role)
             if (frame := _tidy(chunk, shape)) is not None:
                 lines.append(range(line, line := line + frame.height))
@@ -104,7 +104,7 @@ def _chunks(file: File, tabs: int) -> Iterator[bytes]:
         return b"\t".join(cell.strip().replace(b" ", _SPACE) for cell in line[0].split(b"\t"))
 
     for chunk in file.chunks():
-        text = chunk.removeprefix(b"\xef\xbb\xbf")
+        text = chunk.removeprefix(BYTE_ORDER_MARK)
         text = spaced.sub(kept_whole, text) if tabs and b" " in text else text
         yield text.translate(bytes.maketrans(b"\t", b" ")) if b"\t" in text else text
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from rocsweep.core.errors import InputError
 from rocsweep.core.types import Array
-from rocsweep.prepare.labels import distinct, indicators, zero_one
+from rocsweep.prepare.indicators import indicators, zero_one
+from rocsweep.prepare.labels import distinct
 from rocsweep.prepare.numbers import as_matrix, as_scores
 from rocsweep.prepare.request import SCORED, Request
 from rocsweep.prepare.scores import read_scores

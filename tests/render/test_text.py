@@ -142,11 +142,9 @@ def test_help_shows_examples(command, name):
 def test_every_python_argument_is_an_option(name):
     from inspect import signature
 
-    from typer.main import get_command
-
     from rocsweep.cli.commands import application
 
-    options = {each.name for each in get_command(application()).commands[name].params}
+    options = {each.name for each in application().commands[name].params}
     assert options >= set(signature(getattr(rs, name)).parameters)
 
 

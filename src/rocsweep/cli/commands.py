@@ -3,84 +3,31 @@
 import shlex
 import sys
 import traceback
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
-from inspect import Signature, signature
-from pathlib import Path
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import fields, replace
+from importlib import import_module
+from typing import Any, Literal
 
-import typer
+import rich_click as click
 
 import rocsweep
 from rocsweep.cli import show
-from rocsweep.cli.flags import FLAGS, Flag, Texts
-from rocsweep.cli.once import EachOnce
+from rocsweep.cli.command import Command, examples
+from rocsweep.cli.flags import FLAGS, TREC_EVAL, Flag, Texts
 from rocsweep.cli.show import Output
-from rocsweep.cli.trec_eval import trec_eval
 from rocsweep.core.errors import IncompleteError, InputError
-from rocsweep.render import glossary
-
-Answer = TypeVar("Answer")
 
 
-def _examples(*commands: str) -> str:
-    return "\n\n".join(["[bold]Examples[/]", *(f"rocsweep {command}" for command in commands)])
-
-
-def _version(asked: bool) -> None:
-    if asked:
-        print(f"rocsweep {rocsweep.__version__}")
-        raise typer.Exit
-
-
-def rocsweep_(
-    version: Annotated[
-        bool, typer.Option("--version", help="Show the version.", callback=_version, is_eager=True)
-    ] = False,
-) -> None:
-    """Evaluate classifiers and search rankings: exactly, with error bars, and fast."""
-
-
-@dataclass(frozen=True)
-class Command(Generic[Answer]):
-    """Takes the arguments of a Python function as options, and shows what it returns."""
-
-    load: Callable[[], Callable[..., Answer]]
-    shown_by: Callable[[Answer, Output], int]  # which gives the exit status
-    help: str
-    examples: Sequence[str]
-    outputs: Sequence[str] = ("format",)
-    flags: Mapping[str, Flag] = field(default_factory=dict)  # that mean something else here
-
-    def register(self, app: typer.Typer, name: str) -> None:
-        function = self.load()
-        names = {*signature(function).parameters, *self.outputs}
-        flags = {each: self.flags.get(each, flag) for each, flag in FLAGS.items() if each in names}
-
-        def call(**typed: Any) -> None:
-            given = {
-                x: flags[x].parse(value, x) for x, value in typed.items() if value not in (None, [])
-            }
-            if "data" in flags and "data" not in given:  # So a list of names can only be of files.
-                given |= {
-                    x: list(map(Path, own))
-                    for x, own in given.items()
-                    if flags[x].files and isinstance(own, list)
-                }
-            output = Output(**{x: typed[x] for x in self.outputs if given.pop(x, None) is not None})
-            raise typer.Exit(self.shown_by(function(**given), output))
-
-        parameters = [flag.parameter(each) for each, flag in flags.items()]
-        vars(call)["__signature__"] = Signature(parameters)
-        call.__annotations__ = {each.name: each.annotation for each in parameters}
-        app.command(name, cls=EachOnce, help=self.help, epilog=_examples(*self.examples))(call)
+def _loaded(module: str, function: str) -> Callable[[], Callable[..., Any]]:
+    """Only the command that is run is imported."""
+    return lambda: getattr(import_module(f"rocsweep.{module}"), function)
 
 
 _OUTPUTS = [each.name for each in fields(Output)]
 
 COMMANDS: dict[str, Command[Any]] = {
     "evaluate": Command(
-        lambda: rocsweep.evaluate,
+        _loaded("api.evaluate", "evaluate"),
         show.result,
         "Measure classifiers or tests, with intervals, and compare them.",
         [
@@ -97,7 +44,7 @@ COMMANDS: dict[str, Command[Any]] = {
         _OUTPUTS,
     ),
     "threshold": Command(
-        lambda: rocsweep.threshold,
+        _loaded("api.threshold", "threshold"),
         show.result,
         "Choose a threshold, and estimate how it does on new data.",
         [
@@ -122,7 +69,7 @@ COMMANDS: dict[str, Command[Any]] = {
         },
     ),
     "rank": Command(
-        lambda: rocsweep.rank,
+        _loaded("api.rank", "rank"),
         show.result,
         "Measure search runs against judgements, and compare them.",
         [
@@ -143,8 +90,16 @@ COMMANDS: dict[str, Command[Any]] = {
             ),
         },
     ),
+    "trec_eval": Command(
+        _loaded("cli.trec_eval", "trec_eval"),
+        show.lines,
+        "Stand in for trec_eval in a script: its flags, its measures' names and its output.",
+        ["trec_eval -m map -m P.5,10 qrels.txt bm25.run", "trec_eval -c -q qrels.txt -"],
+        outputs=(),
+        flags=TREC_EVAL,
+    ),
     "plan": Command(
-        lambda: rocsweep.plan,
+        _loaded("api.plan", "plan"),
         show.plan,
         "Find the number of cases that a study needs.",
         [
@@ -161,7 +116,7 @@ COMMANDS: dict[str, Command[Any]] = {
         },
     ),
     "metrics": Command(
-        lambda: glossary.sections,
+        _loaded("render.glossary", "sections"),
         show.metrics,
         "List the metrics: names, definitions and when to use each.",
         ["metrics", "metrics mcc recall@fpr=0.01"],
@@ -169,27 +124,25 @@ COMMANDS: dict[str, Command[Any]] = {
 }
 
 
-def application(arguments: Sequence[str] = ()) -> typer.Typer:
+def application(arguments: Sequence[str] = ()) -> click.Group:
     """With only the command that the arguments name, if they do, so that no other is imported."""
-    app = typer.Typer(
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode="rich",
-        context_settings={"help_option_names": ["-h", "--help"]},
+    names = [name for name in arguments[:1] if name in COMMANDS] or COMMANDS
+    group = click.RichGroup(
+        name="rocsweep",
+        commands=[COMMANDS[name].built(name) for name in names],
+        help="Evaluate classifiers and search rankings: exactly, with error bars, and fast.",
+        epilog=examples(
+            "evaluate data.csv --truth outcome --positive ill --score marker",
+            "threshold data.csv --truth y --score p --at-least sensitivity=0.9",
+            "rank qrels.txt bm25.run dense.run",
+            "plan --sensitivity 0.9 --margin 0.05",
+        ),
+        context_settings={
+            "help_option_names": ["-h", "--help"],
+            "rich_help_config": {"default_panels_first": True},
+        },
     )
-    examples = _examples(
-        "evaluate data.csv --truth outcome --positive ill --score marker",
-        "threshold data.csv --truth y --score p --at-least sensitivity=0.9",
-        "rank qrels.txt bm25.run dense.run",
-        "plan --sensitivity 0.9 --margin 0.05",
-    )
-    app.callback(epilog=examples)(rocsweep_)
-    app.command("trec_eval", cls=EachOnce)(trec_eval)
-    for name in [name for name in arguments[:1] if name in (*COMMANDS, "trec_eval")] or COMMANDS:
-        if name in COMMANDS:
-            COMMANDS[name].register(app, name)
-    return app
+    return click.version_option(rocsweep.__version__, message="rocsweep %(version)s")(group)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -225,6 +178,8 @@ def run(arguments: Sequence[str]) -> int:
         traceback.print_exc()
         return 70
     except SystemExit as stop:
-        broken = isinstance(stop.__context__, BrokenPipeError)  # Typer would exit with 1, a fail.
-        return 141 if broken else int(stop.code or 0)
+        cause = stop.__context__  # Click would exit with 1 for these two, which is a failed gate.
+        if isinstance(cause, click.Abort):
+            return 130
+        return 141 if isinstance(cause, BrokenPipeError) else int(stop.code or 0)
     return 0

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from inspect import Parameter
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal, get_args, get_origin
 
-import typer
+import rich_click as click
 
 from rocsweep.core.errors import InputError
 
@@ -28,22 +27,27 @@ class Flag:
         """Whether it may name files in place of columns."""
         return "|FILE" in (self.metavar or "")
 
-    def parameter(self, name: str) -> Parameter:
-        """The flag as Typer takes it."""
+    def parameter(self, name: str) -> click.Parameter:
+        repeats = get_origin(self.kind) is list
+        kind = get_args(self.kind)[0] if repeats else self.kind
         if self.panel is None:
-            about = typer.Argument(metavar=self.metavar, help=self.help)
-        else:
-            spellings = self.spellings or [f"--{name.replace('_', '-')}"]
-            about = typer.Option(
-                *spellings,
+            return click.RichArgument(
+                [name],
                 metavar=self.metavar,
                 help=self.help,
-                rich_help_panel=self.panel,
-                show_default=False,
+                nargs=-1 if repeats else 1,
+                required=self.required,
             )
-        kind, default = (self.kind, Parameter.empty) if self.required else (self.kind | None, None)
-        return Parameter(
-            name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, about]
+        if get_origin(kind) is Literal:
+            kind = click.Choice(get_args(kind))
+        return click.RichOption(
+            [name, *(self.spellings or [f"--{name.replace('_', '-')}"])],
+            metavar=self.metavar,
+            help=self.help,
+            panel=self.panel,
+            type=kind,
+            is_flag=True if kind is bool else None,
+            multiple=repeats,
         )
 
 
@@ -259,4 +263,25 @@ FLAGS = {
     "figure_format": Flag(
         "Output", "NAME", "svg (default), png or pdf.", Literal["svg", "png", "pdf"]
     ),
+}
+
+
+def _as_trec_eval(metavar: str | None, help: str, kind: object, spellings: str) -> Flag:
+    return Flag("Options", metavar, help, kind, spellings.split())
+
+
+TREC_EVAL = {
+    "qrels": Flag(None, "QRELS", "The judgements.", required=True),
+    "run": Flag(None, "RUN", "A file, or - for standard input.", required=True),
+    "measures": _as_trec_eval(
+        "NAME", "Such as map, P.5,10, official or all_trec.", Texts, "-m --measure"
+    ),
+    "per_query": _as_trec_eval(None, "Also give each query.", bool, "-q --query_eval_wanted"),
+    "complete": _as_trec_eval(
+        None, "Count the queries that the run lacks, as 0.", bool, "-c --complete_rel_info_wanted"
+    ),
+    "level": _as_trec_eval("N", "The lowest relevant grade.", int, "-l --level_for_rel"),
+    "depth": _as_trec_eval("N", "Ignore lower ranks.", int, "-M --Max_retrieved_per_topic"),
+    "judged_only": _as_trec_eval(None, "Remove unjudged documents.", bool, "-J --Judged_docs_only"),
+    "no_summary": _as_trec_eval(None, "Give no means.", bool, "-n --nosummary"),
 }

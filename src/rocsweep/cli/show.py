@@ -6,16 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from shutil import get_terminal_size
+from typing import TYPE_CHECKING
 
-from rich.console import Console, RenderableType
-from rich.text import Text
-
-from rocsweep.api.plan import Plan
 from rocsweep.metrics.catalogue import Section
-from rocsweep.render import exports, glossary, latex, layout, saving, terminal
+from rocsweep.render import exports, latex, layout, saving
 from rocsweep.render.grids import View, visible
 from rocsweep.results.documents import plain
 from rocsweep.results.result import Result
+
+if TYPE_CHECKING:  # Output for other programs does not wait for Rich.
+    from rich.console import RenderableType
+
+    from rocsweep.api.plan import Plan
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,11 @@ def _width() -> int:
     return min(max(get_terminal_size().columns, 40), 120) if sys.stdout.isatty() else 80
 
 
-def _text(parts: RenderableType) -> None:
+def _text(parts: "RenderableType") -> None:
+    from rich.console import Console
+
+    from rocsweep.render import terminal
+
     if sys.stdout.isatty():
         Console(width=_width(), highlight=False).print(parts)
     else:
@@ -90,6 +96,8 @@ def result(found: Result, output: Output) -> int:
         names = write_figures(found, output.figures, output.figure_format)
         tell(f"Wrote {', '.join(names)} to {output.figures}")
     if output.format == "table":
+        from rocsweep.render import terminal
+
         decorated = sys.stdout.isatty() and sys.stdout.encoding.lower().startswith("utf")
         _text(terminal.result(found, decorated=decorated, width=_width(), view=view))
     elif output.format == "json":
@@ -118,18 +126,22 @@ def result(found: Result, output: Output) -> int:
     return 0 if found.gate is None else found.gate.exit_code
 
 
-def plan(found: Plan, output: Output) -> int:
+def plan(found: "Plan", output: Output) -> int:
     document = found.to_dict()
     if output.format == "json":
         print(exports.as_json(document))
     elif output.format == "csv":
         _records([{x: document[x] for x in ("aim", "positives", "negatives", "total", "method")}])
     else:
+        from rich.text import Text
+
         _text(Text(str(found)))
     return 0
 
 
 def metrics(sections: Sequence[Section], output: Output) -> int:
+    from rocsweep.render import glossary
+
     entries = [entry._asdict() for section in sections for entry in glossary.entries(section)]
     if output.format == "table":
         _text(glossary.for_terminal(sections))
@@ -139,4 +151,9 @@ def metrics(sections: Sequence[Section], output: Output) -> int:
         _records(entries)
     else:
         print(glossary.as_markdown(sections))
+    return 0
+
+
+def lines(found: Sequence[str], _: Output) -> int:
+    sys.stdout.writelines(f"{line}\n" for line in found)
     return 0

@@ -1,13 +1,11 @@
 """`rocsweep trec_eval`, which takes trec_eval's flags and prints its bytes."""
 
 import re
-import sys
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
-import typer
 
+from rocsweep.api.rank import RankOptions, read
 from rocsweep.cli.show import tell
 from rocsweep.core.errors import InputError, counted, listing
 from rocsweep.metrics import RANKINGS
@@ -15,9 +13,7 @@ from rocsweep.metrics.kinds import QueryMetric
 from rocsweep.metrics.tasks import TREC_FAMILIES
 from rocsweep.render.exports import trec_line
 from rocsweep.samples.description import RankingInput
-
-if TYPE_CHECKING:
-    from rocsweep.samples.queries import QuerySample
+from rocsweep.samples.queries import QuerySample
 
 _SETS = {name: ["runid", *TREC_FAMILIES[name].split()] for name in ("official", "all_trec")}
 _LACKING = (
@@ -27,36 +23,18 @@ _LACKING = (
 
 
 def trec_eval(
-    qrels: Annotated[str, typer.Argument(metavar="QRELS")],
-    run: Annotated[str, typer.Argument(metavar="RUN", help="A file, or - for standard input.")],
-    measures: Annotated[
-        list[str] | None,
-        typer.Option("-m", "--measure", help="Such as map, P.5,10, official or all_trec."),
-    ] = None,
-    per_query: Annotated[
-        bool, typer.Option("-q", "--query_eval_wanted", help="Also give each query.")
-    ] = False,
-    complete: Annotated[
-        bool,
-        typer.Option(
-            "-c", "--complete_rel_info_wanted", help="Count the queries that the run lacks, as 0."
-        ),
-    ] = False,
-    level: Annotated[
-        int, typer.Option("-l", "--level_for_rel", help="The lowest relevant grade.")
-    ] = 1,
-    depth: Annotated[
-        int | None, typer.Option("-M", "--Max_retrieved_per_topic", help="Ignore lower ranks.")
-    ] = None,
-    judged_only: Annotated[
-        bool, typer.Option("-J", "--Judged_docs_only", help="Remove unjudged documents.")
-    ] = False,
-    no_summary: Annotated[bool, typer.Option("-n", "--nosummary", help="Give no means.")] = False,
-) -> None:
-    """Stand in for trec_eval in a script: its flags, its measures' names and its output."""
-    from rocsweep.api.rank import RankOptions, read
-
-    names = _measures(measures or ["official"])
+    qrels: str,
+    run: str,
+    *,
+    measures: Sequence[str] = ("official",),
+    per_query: bool = False,
+    complete: bool = False,
+    level: int = 1,
+    depth: int | None = None,
+    judged_only: bool = False,
+    no_summary: bool = False,
+) -> list[str]:
+    names = _measures(measures)
     dataset = read(
         RankOptions(qrels, run, relevance_level=level, depth=depth, judged_only=judged_only)
     )
@@ -75,7 +53,7 @@ def trec_eval(
     if not no_summary:
         lines += [f"{'runid':22}\tall\t{about.runs[name].tag or name}"] * ("runid" in names)
         lines += [trec_line(each, "all", _mean(each, sample)) for each in metrics]
-    sys.stdout.write("".join(f"{line}\n" for line in lines))
+    return lines
 
 
 def _measures(given: Sequence[str]) -> list[str]:
@@ -102,13 +80,13 @@ def _measures(given: Sequence[str]) -> list[str]:
     ]
 
 
-def _of_queries(sample: "QuerySample", metrics: Sequence[QueryMetric]) -> Iterator[str]:
+def _of_queries(sample: QuerySample, metrics: Sequence[QueryMetric]) -> Iterator[str]:
     columns = [(each, sample.per_query(each).tolist()) for each in metrics if each.trec_per_query]
     for at, query in enumerate(sample.ids):
         yield from (trec_line(each, query, values[at]) for each, values in columns)
 
 
-def _mean(metric: QueryMetric, sample: "QuerySample") -> float:
+def _mean(metric: QueryMetric, sample: QuerySample) -> float:
     """Added up one by one, as trec_eval does, so that a value on the edge rounds the same way."""
     values = sample.per_query(metric)
     total = (np.log(values) if metric.geometric else values).cumsum()[-1]

@@ -34,9 +34,10 @@ def by_class(matrix: Array) -> Array:
     moved = np.moveaxis(matrix, -1, 0)
     if moved.flags.c_contiguous or matrix.ndim > 2:
         return np.ascontiguousarray(moved)
-    columns, height = np.empty(moved.shape, matrix.dtype), max(threads.BLOCK // len(moved), 16)
+    columns = np.empty(moved.shape, matrix.dtype)
+    height = max(8 * threads.BLOCK // max(abs(matrix.strides[0]), 1), 512)
 
-    def transpose(at: int) -> None:  # A strip at a time stays in cache.
+    def transpose(at: int) -> None:  # A strip at a time stays in cache, and on few pages.
         columns[:, at : at + height] = moved[:, at : at + height]
 
     threads.each(transpose, range(0, len(matrix), height))

@@ -1,12 +1,12 @@
 """Curves that a result makes only when asked, from rows that must not have changed meanwhile."""
 
-import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import suppress
 from typing import Generic, TypeVar, cast
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from rocsweep.core import threads
 from rocsweep.core.errors import DataChangedError, InputError
@@ -38,7 +38,7 @@ class Borrowed(Generic[Held]):
             stretches += [values[at : at + height] for at in range(0, len(values), height)]
         size = sum(each.size for each in self._arrays) / 8
         return threads.each(
-            lambda part: zlib.crc32(np.ascontiguousarray(part).data), stretches, size
+            lambda part: xxh3_64_intdigest(np.ascontiguousarray(part).data), stretches, size
         )
 
 

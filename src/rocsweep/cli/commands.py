@@ -137,10 +137,7 @@ def application(arguments: Sequence[str] = ()) -> click.Group:
             "rank qrels.txt bm25.run dense.run",
             "plan --sensitivity 0.9 --margin 0.05",
         ),
-        context_settings={
-            "help_option_names": ["-h", "--help"],
-            "rich_help_config": {"default_panels_first": True},
-        },
+        context_settings={"help_option_names": ["-h", "--help"]},
     )
     return click.version_option(rocsweep.__version__, message="rocsweep %(version)s")(group)
 

@@ -37,6 +37,7 @@ class Flag:
                 help=self.help,
                 nargs=-1 if repeats else 1,
                 required=self.required,
+                panel="Data",
             )
         if get_origin(kind) is Literal:
             kind = click.Choice(get_args(kind))

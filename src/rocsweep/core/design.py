@@ -8,7 +8,7 @@ import numpy as np
 
 from rocsweep.core.counts import tally
 from rocsweep.core.lazy import cached_property
-from rocsweep.core.ordering import Ordering
+from rocsweep.core.ordering import Ordering, taken
 from rocsweep.core.types import Array, Numbers
 
 
@@ -88,9 +88,9 @@ class SamplingDesign:
     def mean(self, values: Array) -> Numbers:
         return np.asarray(np.divide(*self.sums(values)))
 
-    def take(self, rows: Array) -> "SamplingDesign":
+    def take(self, rows: Array | slice) -> "SamplingDesign":
         fields = (self.weight, self.count, self.cluster, self.observed)
-        return SamplingDesign(*(None if field is None else field.take(rows) for field in fields))
+        return SamplingDesign(*(None if field is None else taken(field, rows) for field in fields))
 
     def followed_by(self, others: Sequence["SamplingDesign"]) -> "SamplingDesign":
         parts = zip(*((x.weight, x.count, x.cluster) for x in (self, *others)), strict=True)

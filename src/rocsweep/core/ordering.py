@@ -22,6 +22,11 @@ def _flat(index: Array, length: int) -> Array:
     return index if index.ndim == 1 else index + length * np.arange(len(index))[:, None]
 
 
+def taken(values: Array, rows: Array | slice) -> Array:
+    """`values[rows]`, but quicker."""
+    return values[rows] if isinstance(rows, slice) else values.take(rows, axis=0)
+
+
 def pick(values: Array, index: Array) -> Array:
     """`values[..., index]`, where each line of a batch may have an index of its own."""
     if index.ndim == 1 or values.ndim == 1:

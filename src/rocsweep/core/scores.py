@@ -8,7 +8,7 @@ from rocsweep.core import keys, threads
 from rocsweep.core.blocks import Sorted
 from rocsweep.core.design import SamplingDesign
 from rocsweep.core.lazy import cached_property
-from rocsweep.core.ordering import Ordering
+from rocsweep.core.ordering import Ordering, taken
 from rocsweep.core.types import Array
 
 EXACT = 2**53  # Floats hold every whole number up to here.
@@ -34,8 +34,8 @@ class Scores:
     def ordering(self) -> Ordering:
         return Ordering(self.values)
 
-    def take(self, rows: Array) -> "Scores":
-        return Scores(self.values.take(rows), (self.low, self.high))
+    def take(self, rows: Array | slice) -> "Scores":
+        return Scores(taken(self.values, rows), (self.low, self.high))
 
     def sweep(
         self, truth: Array, design: SamplingDesign = _UNWEIGHTED, *, indexed: bool = False

@@ -7,6 +7,7 @@ from rocsweep.prepare.answers import WRONG_OR_DROP, InvalidAnswers
 from rocsweep.prepare.checking import CheckedRows
 from rocsweep.prepare.models import Built, ModelReading, Problem, built
 from rocsweep.prepare.numbers import as_scores
+from rocsweep.prepare.scores import only_zero_and_one
 from rocsweep.samples.marks import MarkColumns, MarkSample
 
 
@@ -24,7 +25,7 @@ def samples_of(rows: CheckedRows) -> tuple[Problem, dict[str, Built]]:
         scores, missing = as_scores(column)
         marks = scores.values.astype(np.float64, copy=False)
         marks = marks if missing is None else np.where(missing, 0, marks)
-        if marks.min() < 0 or marks.max() > 1:
+        if scores.low < 0 or scores.high > 1:
             bad = (marks < 0) | (marks > 1)
             raise column.refuse(
                 bad, "must hold marks from 0 to 1, but has", "Divide them by the full mark."
@@ -36,7 +37,7 @@ def samples_of(rows: CheckedRows) -> tuple[Problem, dict[str, Built]]:
         else:
             gaps.missing(column, missing, WRONG_OR_DROP)
         found[name] = MarkColumns(marks, rows.numbers), reading
-    partial = any(((held.mark > 0) & (held.mark < 1)).any() for held, _ in found.values())
+    partial = any(not only_zero_and_one(held.mark) for held, _ in found.values())
     return Problem("marks", ()), {
         name: built(name, MarkSample(held, rows.design, partial), reading)
         for name, (held, reading) in found.items()

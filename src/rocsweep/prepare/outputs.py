@@ -103,7 +103,7 @@ def _scores(name: str, rows: CheckedRows) -> ScoreOutput:
     scores, missing, units = read_scores(column, model.kind, rows.request.rules.levels)
     gaps.missing(column, missing)
     units, notes = settled(
-        name, model.kind, units, scores.low, scores.high, only_zero_and_one(scores)
+        name, model.kind, units, scores.low, scores.high, only_zero_and_one(scores.values)
     )
     return ScoreOutput(scores, units, ModelReading(gaps, notes))
 

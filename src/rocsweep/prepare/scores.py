@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rocsweep.core import threads
 from rocsweep.core.errors import InputError, listing
 from rocsweep.core.note import Note
 from rocsweep.core.probability import softmax_log_odds, within_unit
@@ -133,11 +134,11 @@ def settled(
     return units, [Limited(name, units.limits)] if units.limits else []
 
 
-def only_zero_and_one(scores: Scores) -> bool:
-    def check(values: Array) -> bool:
-        return bool(((values == 0) | (values == 1)).all())
+def only_zero_and_one(values: Array) -> bool:
+    def check(rows: slice) -> bool:
+        return bool(((values[rows] == 0) | (values[rows] == 1)).all())
 
-    return check(scores.values[:64]) and check(scores.values)
+    return check(slice(64)) and all(threads.in_blocks(check, len(values)))
 
 
 def of_classes(name: str, kind: Output, matrix: Array) -> tuple[Array, Units, list[Note]]:

@@ -304,7 +304,8 @@ class BinarySample(TwoClassSample, RowSample):
     def _of_rows(
         self, metrics: Sequence[MeanMetric | FittedMetric], detail: Detail
     ) -> list[Statistic]:
-        rows = self.parts.map(BinarySample._as_weighed)
+        stored = self.stored is not None
+        rows = self.parts.map(BinarySample._as_weighed) if stored else self._as_weighed().in_blocks
         return [self._of_average(rows, metric, detail) for metric in metrics]
 
     def _as_weighed(self) -> "BinarySample":

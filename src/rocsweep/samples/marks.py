@@ -58,9 +58,10 @@ class MarkSample(RowSample):
             assert isinstance(metric, MarkMetric)
             return metric.formula(part.rows.mark)
 
-        average = mean(self.parts, each_row)
+        rows = self.in_blocks
+        average = mean(rows, each_row)
         statistic = Statistic(average.value, Undefined(average.undefined))
         if detail is Detail.VALUE:
             return statistic
-        error = mean_error(average, metric, self.parts, graded=self.partial_credit)
+        error = mean_error(average, metric, rows, graded=self.partial_credit)
         return replace(statistic, error=unevenly_weighted(error, error.size / self.cases))

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
+from rocsweep.core import threads
 from rocsweep.core.counts import Cells
 from rocsweep.core.design import Amounts, SamplingDesign
 from rocsweep.core.errors import listing
 from rocsweep.core.lazy import cached_property
+from rocsweep.core.ordering import taken
 from rocsweep.core.parts import AtHand, Parts
 from rocsweep.core.probability import within_unit
 from rocsweep.core.scores import Scores, joined
@@ -127,15 +129,15 @@ class RowColumns:
     def _columns(self) -> dict[str, _Field]:
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
-    def take(self, rows: Array) -> Self:
-        def taken(column: _Field) -> _Field:
+    def take(self, rows: Array | slice) -> Self:
+        def some(column: _Field) -> _Field:
             if isinstance(column, Mapping):
-                return {name: values.take(rows) for name, values in column.items()}
+                return {name: taken(values, rows) for name, values in column.items()}
             if isinstance(column, np.ndarray):
-                return column.take(rows, axis=0)
+                return taken(column, rows)
             return column and column.take(rows)
 
-        return replace(self, **{name: taken(each) for name, each in self._columns().items()})
+        return replace(self, **{name: some(each) for name, each in self._columns().items()})
 
     def followed_by(self, others: Sequence[Self]) -> Self:
         def stacked(columns: Sequence[Any]) -> _Field:
@@ -178,6 +180,15 @@ class RowSample(Sample):
     @property
     def parts(self) -> Parts[Self]:
         return AtHand(self) if self.stored is None else self.stored
+
+    @property
+    def in_blocks(self) -> Parts[Self]:
+        """Parts that are small enough to stay in cache, for formulas that go row by row."""
+        *batch, size = self.strata.shape
+        if self.stored is not None or batch or size <= 2 * threads.BLOCK:
+            return self.parts
+        starts = range(0, size, threads.BLOCK)
+        return AtHand(*(self.take(slice(at, at + threads.BLOCK)) for at in starts))
 
     def changed(self, change: Callable[[Self], Other]) -> Other:
         """With a change that goes row by row, made to every part."""
@@ -226,7 +237,7 @@ class RowSample(Sample):
         """Rows that agree in their stratum and in all of these are alike to the metrics."""
         return [vector for each in self.rows.arrays() for vector in each.reshape(len(each), -1).T]
 
-    def take(self, rows: Array) -> Self:
+    def take(self, rows: Array | slice) -> Self:
         return self._with(self.rows.take(rows), self.design.take(rows))
 
     def under(self, design: SamplingDesign) -> Self:

@@ -45,7 +45,7 @@ def conclude(
     result = Result(
         description=dataset.description,
         options=options,
-        metrics=tuple(metric.traits() for metric in analysis.metrics),
+        metrics=tuple(metric.traits for metric in analysis.metrics),
         preset=analysis.preset,
         by_default=analysis.by_default,
         summaries={name: _summary(x, dataset.description) for name, x in dataset.models.items()},

@@ -10,6 +10,7 @@ import numpy as np
 
 from rocsweep.core.counts import Counts
 from rocsweep.core.errors import InputError
+from rocsweep.core.lazy import cached_property
 from rocsweep.core.parts import Parts
 from rocsweep.core.ranking import Ranking, Scope
 from rocsweep.core.types import Array
@@ -68,6 +69,7 @@ class Traits:
         """The name as a sentence has it."""
         return title_of(self.name)
 
+    @cached_property
     def traits(self) -> "Traits":
         return Traits(**{each.name: getattr(self, each.name) for each in _TRAITS})
 

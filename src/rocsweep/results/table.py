@@ -106,6 +106,23 @@ _OPTIONAL_NUMBERS = (
 
 
 @dataclass(frozen=True, eq=False)
+class _Kept(Mapping[str, Array]):
+    """Some rows of some columns, each taken only if it is read."""
+
+    whole: Mapping[str, Array]
+    rows: Array
+
+    def __getitem__(self, name: str) -> Array:
+        return self.whole[name][self.rows]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.whole)
+
+    def __len__(self) -> int:
+        return len(self.whole)
+
+
+@dataclass(frozen=True, eq=False)
 class Table(Generic[Row]):
     """Rows in order. Select before you iterate: there may be millions."""
 
@@ -155,7 +172,9 @@ class Table(Generic[Row]):
         return map(self.row, *lists)
 
     def where(self, kept: Array) -> Self:
-        return type(self)({name: values[kept] for name, values in self.columns.items()})
+        if isinstance(own := self.columns, _Kept):
+            return type(self)(_Kept(own.whole, own.rows[kept]))
+        return type(self)(_Kept(own, np.arange(len(self))[kept]))
 
     def _among(self, name: str, wanted: Sequence[object]) -> Self:
         values, held = self.columns[name].tolist(), set(wanted)

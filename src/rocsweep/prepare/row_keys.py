@@ -21,7 +21,8 @@ def all_keys(make: Keys, length: int) -> Array:
 
 def maybe_among(make: Keys, length: int, wanted: Array) -> Array:
     """The rows whose key is in `wanted`, and a few others."""
-    bits = min(len(wanted).bit_length() + 5, 25)
+    needed = len(wanted).bit_length()
+    bits = min(needed + 5, max(needed + 2, 22))  # A larger table would not stay in cache.
 
     def slots(keys: Array) -> Array:
         return ((keys * MIX).view(np.uint64) >> np.uint64(64 - bits)).view(np.int64)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -29,7 +30,8 @@ SPELLINGS: dict[Part, str] = {
 }
 
 
-def _bare(name: object) -> str:
+@lru_cache(typed=True)
+def _bare(name: Label) -> str:
     return re.sub(r"[\W_]", "", str(name)).casefold()
 
 

@@ -95,12 +95,17 @@ class File:
 
     def chunks(self, *, skip: int = 0, quoted: bool = False) -> Iterator[bytes]:
         """Whole lines after the first `skip`, a few megabytes at a time, with quotes closed."""
+        size = self.size
         with self.open() as stream:
             for _ in range(skip):
                 stream.readline()
-            while chunk := stream.read(_CHUNK):
-                lines = [chunk, stream.readline()]
-                marks = sum(part.count(b'"') for part in lines if b'"' in part) if quoted else 0
+            while (start := stream.tell()) < size:
+                stream.seek(min(start + _CHUNK, size))  # Finding the end first saves a copy.
+                length = stream.tell() + len(stream.readline()) - start
+                stream.seek(start)
+                if not (chunk := stream.read(length)):  # The file has shrunk.
+                    return
+                lines, marks = [chunk], chunk.count(b'"') if quoted and b'"' in chunk else 0
                 while marks % 2 and len(lines) < 10_000 and (line := stream.readline()):
                     lines.append(line)
                     marks += line.count(b'"')

@@ -70,6 +70,8 @@ def factorise_text(texts: pl.Series) -> tuple[Array, pl.Series]:
     """Each row's position among the distinct texts, or 0 if it has none; and those texts."""
     rows = texts.to_frame().lazy()
     distinct = rows.unique(maintain_order=True).drop_nulls().collect(engine="streaming").to_series()
+    if len(distinct) == len(texts):
+        return np.arange(len(texts)), distinct
     codes = rows.select(pl.first().cast(pl.Enum(distinct)).to_physical().fill_null(0))
     return codes.collect(engine="streaming").to_series().to_numpy(), distinct
 

@@ -96,12 +96,11 @@ def numbered(series: pl.Series) -> tuple[Array, Ids]:
     if series.dtype.is_integer() and isinstance(ids := as_ids(series), IntegerIds):
         codes, numbers = factorise(ids.numbers)
         return codes, IntegerIds(numbers)
-    if series.dtype == pl.String and series[:1000].n_unique() <= 200:
-        starts = (series != series.shift()).fill_null(True).arg_true()
-        if len(starts) * 4 < len(series):  # The rows come in groups, so only each first counts.
-            codes, texts = factorise_text(PolarsIds(series).take(starts.to_numpy()).series)
-            sizes = np.diff(starts.to_numpy(), append=len(series))
-            return codes.astype(np.int32).repeat(sizes), PolarsIds(texts)
+    if series.dtype == pl.String and series[:1000].rle().len() <= 500:
+        # The rows come in groups, so only the first of each needs looking up.
+        sizes, firsts = series.rle().struct.unnest()
+        codes, texts = factorise_text(firsts)
+        return codes.astype(np.int32).repeat(sizes.to_numpy()), PolarsIds(texts)
     if not isinstance(series.dtype, pl.Categorical):
         codes, texts = factorise_text(as_text(series))
         return codes.astype(np.int32), PolarsIds(texts)

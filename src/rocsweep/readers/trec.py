@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from io import StringIO
+from io import BytesIO, TextIOWrapper
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ _SPACE = b"\x1f"  # stands for a space within an id, while lines are split
 
 
 def _data_lines(file: File) -> list[str]:
-    lines = StringIO(file.head.decode("utf-8-sig", errors="ignore"), newline=None)
+    lines = TextIOWrapper(BytesIO(file.head), "utf-8-sig", errors="ignore")
     return list(islice((line for line in lines if line.strip() and line.lstrip()[0] != "#"), 300))
 
 

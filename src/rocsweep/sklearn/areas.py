@@ -11,6 +11,7 @@ from rocsweep.core.design import SamplingDesign
 from rocsweep.core.errors import InputError
 from rocsweep.core.ordering import by_class
 from rocsweep.core.scores import Scores
+from rocsweep.core.scratch import scratch
 from rocsweep.core.types import Array
 from rocsweep.metrics import CLASSES
 from rocsweep.metrics import of_scores as declared
@@ -166,10 +167,9 @@ def auc(x: Any, y: Any) -> float:
 
     def trapezoids(rows: slice) -> tuple[float, float, float]:
         after = slice(rows.start + 1, rows.stop + 1)
-        widths = x[after] - x[rows]
+        widths = np.subtract(x[after], x[rows], scratch(x[rows].shape))
         least, most = widths[widths.argmin()], widths[widths.argmax()]
-        widths *= y[rows] + y[after]
-        return widths.sum(), least, most
+        return sum(np.einsum("i,i", widths, y[each]) for each in (rows, after)), least, most
 
     doubled, least, most = zip(*threads.in_blocks(trapezoids, len(x) - 1), strict=True)
     if min(least) < 0 < max(most):

@@ -277,3 +277,18 @@ def test_the_default_threshold_follows_the_range_of_the_scores(score, threshold)
     result = rs.evaluate(truth=Y, score=score, metrics="recall")
     assert result.input["thresholds"] == {"score": threshold}
     assert np.isnan(result["recall"].value) == (threshold is None)
+
+
+def test_a_masked_cell_is_missing_in_an_array_of_any_shape_or_kind():
+    p, last = np.array([[0.8, 0.1, 0.1], [0.1, 0.8, 0.1], [0.8, 0.1, 0.1]]), [[0], [0], [1]]
+    masked = np.ma.array(p, mask=np.tile(last, 3))
+    for arguments in (
+        {"truth": [0, 1, 2], "probabilities": masked},
+        {"truth": [1, 0, 0], "score": masked[:, :1]},
+        {"truth": np.ma.array(list("aba"), mask=last), "predicted": list("abb"), "positive": "a"},
+    ):
+        with pytest.raises(rs.InputError, match="missing value, the first in row 2"):
+            rs.evaluate(**arguments)
+        assert rs.evaluate(**arguments, drop_missing=True)["accuracy"].value == 1
+    with pytest.raises(rs.InputError, match="missing in row 2, column 0"):
+        rs.rank(np.eye(3), masked)

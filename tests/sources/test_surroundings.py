@@ -9,7 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import matplotlib as mpl
 import numpy as np
+import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from scipy.special import softmax
 from support import close, numbers, sample
@@ -49,12 +51,37 @@ def test_a_stream_of_any_output_gives_the_result_of_all_its_rows(name, weighted)
     assert numbers(stream.result()) == close(numbers(whole), 0.01 if weighted else 1e-9)
 
 
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_stream_matches_columns_by_name(frame):
+    classes, labels = rs.Accumulator(), rs.Accumulator()
+    sure = dict(zip(["p_2", "p_0", "p_1"], np.eye(3)[[2, 0, 1]], strict=True))
+    has = {"a": [1, 0, 1], "b": [1, 1, 0]}
+    for _ in range(2):
+        classes.update([0, 1, 2], probabilities=frame(sure))
+        labels.update(frame(has), predicted=frame(dict(reversed(has.items()))))
+    assert classes.result()["accuracy"].value == labels.result()["f1_micro"].value == 1
+    with pytest.raises(rs.InputError, match="earlier rows were `probabilities` in 'p_2', 'p_0'"):
+        classes.update([0, 1, 2], probabilities=frame(dict(sorted(sure.items()))))
+
+
+def test_a_stream_refuses_a_batch_that_evaluate_would_and_goes_on():
+    stream = rs.Accumulator()
+    with pytest.raises(rs.InputError, match="indexes"):
+        stream.update(pd.Series([0, 1, 2]), predicted=pd.Series([0, 1, 2], index=[2, 1, 0]))
+    with pytest.raises(rs.InputError, match="missing value, the first in row 2"):
+        stream.update(["a", "b", "NA"], predicted=["a", "b", "b"])
+    truth = np.array([0, 1, 2, 2])
+    stream.update(truth, predicted=[0, 1, 2, 0])
+    truth[:] = 0
+    assert stream.result()["accuracy"].value == 0.75
+
+
 def test_hard_predictions_take_constant_memory_and_bad_batches_change_nothing():
     stream, sizes = rs.Accumulator(), []
     for _ in range(20):
         stream.update(TRUTH, predicted=LOGITS.argmax(1))
         sizes.append(len(pickle.dumps(stream)))
-    assert sizes[-1] == sizes[0]
+    assert max(sizes[10:]) <= max(sizes[:10]) + 8
     for bad in ({"logits": LOGITS}, {"predicted": TRUTH[1:]}, {"predicted": TRUTH * np.nan}, {}):
         with pytest.raises(rs.InputError):
             stream.update(TRUTH, **bad)

@@ -16,11 +16,9 @@ from rocsweep.core.types import Label
 from rocsweep.prepare import arrays
 from rocsweep.prepare.request import Columns, LabelRules, Request, listed
 from rocsweep.prepare.thresholds import checked_threshold
-from rocsweep.readers.files import FileOptions
 from rocsweep.results.result import Result
 from rocsweep.samples.dataset import Dataset
 from rocsweep.samples.sample import Sample
-from rocsweep.sources.engines import dataset_of
 from rocsweep.sources.outputs_stream import OutputsStream
 from rocsweep.sources.sketch import LEAST_BINS, Sketch
 from rocsweep.sources.stream import Stream
@@ -67,7 +65,8 @@ class Accumulator:
                 f"`bins` is {bins!r}. Give a whole number from {LEAST_BINS:,} to 100 million."
             )
         threshold = None if threshold is None else checked_threshold(threshold)
-        self._positive, self._settings = positive, (threshold, bins, listed(classes) or None)
+        self._rules = LabelRules(classes=listed(classes) or None, positive=positive)
+        self._positive, self._settings = positive, (threshold, bins, self._rules.classes)
         self._stream = Stream(positive, threshold, None if bins is None else Sketch(bins))
         self._outputs: OutputsStream | None = None
         self._lock = Lock()
@@ -101,16 +100,22 @@ class Accumulator:
             logits: The same before the softmax or sigmoid.
             predicted: Or a hard prediction for each row.
         """
-        outputs = Columns(
-            score=score, probabilities=probabilities, logits=logits, predicted=predicted
-        ).outputs
+        columns = Columns(
+            truth=truth,
+            score=score,
+            weight=weight,
+            probabilities=probabilities,
+            logits=logits,
+            predicted=predicted,
+        )
+        outputs = columns.outputs
         if len(outputs) != 1:
             raise InputError("Give one of `score`, `probabilities`, `logits` and `predicted`.")
         ((kind, output),) = outputs.items()
         if all(isinstance(each, Sized) and not len(each) for each in (truth, output)):
             return
         if kind != "score":
-            batch = OutputsStream.of(kind, truth, output, weight)
+            batch = OutputsStream.of(Request(columns, self._rules))
             with self._lock:
                 self._add_outputs(batch)
             return
@@ -128,7 +133,7 @@ class Accumulator:
             raise InputError(_MIXED)
         if self._stream.sketch is not None:
             raise InputError("`bins` is for a `score`. Leave it out; `predicted` needs none.")
-        self._outputs = self._outputs or OutputsStream(other.form)
+        self._outputs = self._outputs or OutputsStream()
         self._outputs.merge(other)
 
     def merge(self, other: "Accumulator") -> Self:
@@ -171,7 +176,4 @@ class Accumulator:
             if self._stream.sketch is not None and options.interval == "bootstrap":
                 raise InputError("The bootstrap needs the rows. Leave out `bins` to keep them.")
             return self._stream.dataset()
-        threshold, _, classes = self._settings
-        rules = LabelRules(classes=classes, positive=self._positive)
-        request = Request(Columns(**self._outputs.columns()), rules, threshold)
-        return dataset_of(None, request, FileOptions())
+        return self._outputs.dataset(self._rules, self._stream.threshold)

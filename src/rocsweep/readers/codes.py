@@ -89,6 +89,19 @@ def factorise_objects(values: Sequence[Label] | Array) -> tuple[Array, list[Labe
     return np.fromiter(map(position.__getitem__, items), np.intp, len(items)), list(position)
 
 
+def combinations(columns: Sequence[Array], size: int) -> tuple[Array, int]:
+    """Each row's number among the combinations of some codes, and a number above them all."""
+    codes, groups = np.zeros(size, np.intp), 1
+    for each in columns:
+        width = int(each.max()) + 1
+        codes *= width
+        codes += each
+        if (groups := groups * width) > size:
+            codes, found = factorise(codes)
+            groups = len(found)
+    return codes, groups
+
+
 def combined(
     parts: Sequence[tuple[Array, Sequence[Label]]], check_size: Callable[[int], None]
 ) -> tuple[Array, list[tuple[Label, ...]]]:

@@ -75,11 +75,21 @@ class Column:
         )
 
 
+def _has_mask(data: object) -> bool:
+    return hasattr(data, "filled") and np.ma.is_masked(data)
+
+
 def to_numpy(data: Any) -> Array:
-    """Any array-like as an array, tensors that need gradients or hold bfloat16 included."""
+    """Any array-like as an array, tensors that need gradients or hold bfloat16 included.
+
+    A masked cell becomes NaN or None.
+    """
     if type(data) is np.ndarray and data.dtype.isbuiltin == 1:
         return data
-    if hasattr(data, "detach"):
+    if _has_mask(data):
+        numeric = data.dtype.kind in "biuf"
+        data = np.where(data.mask, np.nan if numeric else None, data.data)
+    elif hasattr(data, "detach"):
         data = data.detach().cpu()
         if data.is_floating_point() and data.element_size() < 4:
             data = data.float()
@@ -142,8 +152,9 @@ def _from_sequence(data: Any, name: str) -> Column:
             "column, such as `p[:, 1]`."
         )
     if values.dtype.kind in "biuf":
-        masked = hasattr(data, "filled") and np.ma.is_masked(data)
-        return Column(name, values, missing=np.ma.getmaskarray(data).ravel() if masked else None)
+        if _has_mask(data):  # Large integers must not become floats.
+            return Column(name, data.data.ravel(), missing=data.mask.ravel())
+        return Column(name, values)
     if not listed and (found := two_levels(values)):
         return Column(name, *found)
     if listed or values.dtype.kind in "OT":  # NumPy would turn a list's NaN into the text "nan".

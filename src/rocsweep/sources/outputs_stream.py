@@ -1,116 +1,169 @@
-"""A stream of probabilities, logits or hard predictions, of any number of classes or labels."""
+"""A stream of probabilities, logits or hard predictions, of any number of classes or labels.
 
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+Batches are read as `evaluate` reads arrays. What they mean is decided later, for all together.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from rocsweep.core.counts import tally
-from rocsweep.core.errors import InputError
+from rocsweep.core.errors import InputError, counted, listing
 from rocsweep.core.types import Array
-from rocsweep.prepare.request import Output
-from rocsweep.readers.columns import to_numpy
+from rocsweep.prepare.assembly import assemble
+from rocsweep.prepare.checking import check, checked_amounts
+from rocsweep.prepare.labels import as_labels, distinct
+from rocsweep.prepare.numbers import as_matrix
+from rocsweep.prepare.planning import Planner
+from rocsweep.prepare.request import Columns, LabelRules, Output, Request
+from rocsweep.prepare.row_filter import RowFilter
+from rocsweep.prepare.selection import ColumnGroup, LoadedColumns, end_to_end, spread
+from rocsweep.readers.codes import combinations, factorise
+from rocsweep.readers.columns import Column
+from rocsweep.readers.stacking import portable
+from rocsweep.samples.dataset import Dataset
+from rocsweep.samples.description import AmountRole, Role
+from rocsweep.samples.sample import RowSample
 
-_Pair = tuple[Hashable, Hashable]  # a truth and a prediction
+_LEAST_TALLIED = 1000  # rows
+_HEAVIEST = 1e100  # The squares of weights must add up.
 
 
-class Form(NamedTuple):
-    """What every batch of a stream must have in common."""
+class _Rows(NamedTuple):
+    """Some rows, each of which may stand for several."""
 
-    kind: Output
-    truth: tuple[int, ...]  # the shape of one row's
-    output: tuple[int, ...]
+    loaded: LoadedColumns  # the truth and the output, with a matrix as one column of lists
+    sums: Array  # for each row, of those that it stands for: cases, weight and squared weight
+
+    @property
+    def size(self) -> int:
+        return int(self.sums.shape[1])
+
+    @property
+    def kind(self) -> Output:
+        return self.loaded.models[0].kind
+
+    @property
+    def groups(self) -> list[ColumnGroup[Column]]:
+        return [self.loaded.truth, self.loaded.models[0].group]
+
+    @property
+    def form(self) -> tuple[object, ...]:
+        """What every batch of a stream must have in common."""
+        names = (
+            x.names if len(x.columns) > 1 else x.columns[0].values.shape[1:] for x in self.groups
+        )
+        return self.kind, *names
 
     def __str__(self) -> str:
-        return f"`{self.kind}` with rows of shape {self.output}, and truth of shape {self.truth}"
+        truth, output = (
+            listing(map(repr, x.names), 4)
+            if x.named and len(x.columns) > 1
+            else counted(len(x.columns), "column")
+            for x in map(spread, self.groups)
+        )
+        return f"`{self.kind}` in {output}, and truth in {truth}"
+
+    def tallied(self) -> "_Rows":
+        """A row for each combination of truth and prediction."""
+        columns = [distinct(x).codes for group in self.groups for x in spread(group).columns]
+        codes, cells = factorise(combinations(columns, self.size)[0])
+        rows = np.empty(len(cells), np.intp)
+        rows[codes] = np.arange(self.size)
+        sums = np.array([tally(codes, len(cells), each) for each in self.sums])
+        return _Rows(self.loaded.map(lambda column: portable(column.take(rows))), sums)
 
 
-def _copied(values: object, name: str) -> Array:
-    found = np.array(to_numpy(values))
-    if found.dtype == object and all(isinstance(each, str) for each in found.flat):
-        found = found.astype(str)
-    masked = np.ma.is_masked(values)
-    if masked or found.dtype.kind not in "biufU" or np.any(found != found):  # noqa: PLR0124
-        raise InputError(f"`{name}` has missing values, or mixes kinds. Leave such rows out.")
-    if found.ndim not in (1, 2):
-        raise InputError(f"`{name}` has shape {found.shape}. Reshape it to a row for each case.")
-    return found[:, 0] if found.shape[1:] == (1,) else found
+def _joined(parts: Sequence[_Rows]) -> _Rows:
+    return _Rows(end_to_end([x.loaded for x in parts]), np.hstack([x.sums for x in parts]))
 
 
-def _distinct(values: Array) -> tuple[list[Hashable], Array]:
-    """The different rows, and which of them each row is."""
-    found, codes = np.unique(values, return_inverse=True, axis=0 if values.ndim > 1 else None)
-    return [tuple(x) if values.ndim > 1 else x for x in found.tolist()], codes.ravel()
+def _copied(group: ColumnGroup[Column]) -> ColumnGroup[Column]:
+    if group.matrix is not None:
+        name = group.names[0].removesuffix("[:, 0]")
+        return ColumnGroup([Column(name, np.array(group.matrix))], named=False)
+    return replace(
+        group, columns=[portable(replace(x, values=x.values.copy())) for x in group.columns]
+    )
+
+
+def _check_complete(group: ColumnGroup[Column], request: Request, *, labels: bool) -> None:
+    first, *others = columns = (group := spread(group)).columns
+    if labels and not others:
+        gaps = [as_labels(first, request.rules.declared).missing]
+    else:
+        gaps = [] if (cells := as_matrix(group)[1]) is None else list(cells.T)
+    for column, missing in zip(columns, gaps, strict=False):
+        if missing is not None and missing.any():
+            raise column.refuse_missing(missing)
 
 
 @dataclass
 class OutputsStream:
     """Scores are kept. Hard predictions are tallied, so they take no more room as rows come."""
 
-    form: Form
+    parts: list[_Rows] = field(default_factory=list)
     rows: int = 0
+    waiting: int = 0  # rows that have not been tallied with the first part
     weighted: bool = False
-    batches: list[tuple[Array, Array, Array | None]] = field(default_factory=list)
-    tallies: dict[_Pair, Array] = field(default_factory=dict)  # rows, weight and squared weight
 
     @classmethod
-    def of(cls, kind: Output, truth: object, output: object, weight: object) -> "OutputsStream":
+    def of(cls, request: Request) -> "OutputsStream":
         """One batch, checked."""
-        actual, said = _copied(truth, "truth"), _copied(output, kind)
-        mass = None if weight is None else _copied(weight, "weight")
-        if len(said) != len(actual) or (mass is not None and mass.shape != (len(actual),)):
-            raise InputError(f"`truth` has {len(actual):,} rows. Give as many of each other kind.")
-        if mass is not None and (
-            mass.dtype.kind == "U" or not np.all((mass >= 0) & (mass < 1e100))
-        ):
-            raise InputError("`weight` must hold numbers from 0 to 1e100. Mend the others.")
-        stream = cls(Form(kind, actual.shape[1:], said.shape[1:]), len(actual), mass is not None)
-        if kind != "predicted":
-            if said.dtype.kind == "U":
-                raise InputError(f"`{kind}` must hold numbers. Give labels as `predicted`.")
-            stream.batches.append((actual, said, mass))
-            return stream
-        (truths, down), (answers, across) = _distinct(actual), _distinct(said)
-        cells, codes = np.unique(down * len(answers) + across, return_inverse=True)
-        each = np.ones(len(codes)) if mass is None else mass.astype(np.float64)
-        sums = np.array([tally(codes, len(cells), x) for x in (np.sign(each), each, each**2)])
-        for cell, own in zip(cells.tolist(), sums.T, strict=True):
-            stream.tallies[truths[cell // len(answers)], answers[cell % len(answers)]] = own
-        return stream
+        loaded = Planner(request).plan().filled([])
+        if len(loaded.models) > 1:
+            raise InputError("An accumulator takes one model's outputs. Make one for each model.")
+        (model,), size = loaded.models, len(next(loaded.columns()).values)
+        weight = checked_amounts(loaded, RowFilter(drop_missing=False), whole=False)[0].weight
+        if weight is not None and weight.max() > _HEAVIEST:
+            raise InputError(f"`weight` reaches {weight.max():.3g}. Keep it within {_HEAVIEST:g}.")
+        _check_complete(loaded.truth, request, labels=True)
+        _check_complete(model.group, request, labels=not request.scored)
+        models = [replace(model, group=_copied(model.group))]
+        own = replace(loaded, truth=_copied(loaded.truth), models=models, others={})
+        sums = (
+            np.broadcast_to(1.0, (3, size))
+            if weight is None
+            else np.array([weight > 0, weight, weight**2])
+        )
+        return cls([_Rows(own, sums)], size, size, weight is not None)
 
     def merge(self, other: "OutputsStream") -> None:
-        if self.form != other.form:
-            raise InputError(
-                f"This is {other.form}, but earlier rows were {self.form}. Keep to one."
-            )
+        new = other.parts[0]
+        if self.parts and (first := self.parts[0]).form != new.form:
+            raise InputError(f"This is {new}, but earlier rows were {first}. Keep to one.")
+        self.parts += other.parts
         self.rows, self.weighted = self.rows + other.rows, self.weighted or other.weighted
-        self.batches.extend(other.batches)
-        for pair, sums in other.tallies.items():
-            self.tallies[pair] = self.tallies.get(pair, 0) + sums
+        self.waiting += sum(each.size for each in other.parts)
+        hard = new.kind == "predicted"
+        if hard and self.waiting >= max(self.parts[0].size, _LEAST_TALLIED):
+            self.parts, self.waiting = [_joined(self.parts).tallied()], 0
 
-    def columns(self) -> dict[str, object]:
-        """Arguments of `evaluate` that give the result of the rows so far."""
-        if self.batches:
-            truth, said, _ = zip(*self.batches, strict=True)
-            weights = [np.ones(len(x)) if own is None else own for x, _, own in self.batches]
-            weight = np.concatenate(weights) if self.weighted else None
-            return {
-                "truth": np.concatenate(truth),
-                self.form.kind: np.concatenate(said),
-                "weight": weight,
-            }
-        actual, answers = (np.array(each) for each in zip(*self.tallies, strict=True))
-        n, mass, square = np.array(list(self.tallies.values())).T
-        if not self.weighted:
-            return {"truth": actual, "predicted": answers, "count": n}
-        # One heavy row and n - 1 light ones have the same sums as the rows of the cell had.
-        mean, others = mass / np.maximum(n, 1), np.maximum(n - 1, 0)
-        spread = np.sqrt(np.maximum(square / np.maximum(n, 1) - mean**2, 0))
-        light = np.maximum(mean - spread / np.sqrt(np.maximum(others, 1)), 0)
-        return {
-            "truth": np.concatenate([actual, actual]),
-            "predicted": np.concatenate([answers, answers]),
-            "weight": np.concatenate([mass - light * others, light]),
-            "count": np.concatenate([n - others, others]),
+    def dataset(self, rules: LabelRules, threshold: float | None) -> Dataset[RowSample]:
+        """The rows so far. Later batches do not change it."""
+        rows = _joined(self.parts)
+        amounts: dict[AmountRole, Array] = {"weight": rows.sums[1]} if self.weighted else {}
+        loaded, kind = rows.loaded, rows.kind
+        request = Request(Columns(**{"truth": "truth", kind: kind}), rules, threshold)
+        if not request.scored:
+            loaded, amounts = _with_counts(rows.tallied(), weighted=self.weighted)
+        others: dict[Role, ColumnGroup[Column]] = {
+            role: ColumnGroup([Column(role, each)]) for role, each in amounts.items()
         }
+        return assemble(check(replace(loaded, others=others), request))
+
+
+def _with_counts(rows: _Rows, *, weighted: bool) -> tuple[LoadedColumns, dict[AmountRole, Array]]:
+    n, mass, square = rows.sums
+    if not weighted:
+        return rows.loaded, {"count": n}
+    # One heavy row and n - 1 light ones have the same sums as the rows of the cell had.
+    mean, others = mass / np.maximum(n, 1), np.maximum(n - 1, 0)
+    deviation = np.sqrt(np.maximum(square / np.maximum(n, 1) - mean**2, 0))
+    light = np.maximum(mean - deviation / np.sqrt(np.maximum(others, 1)), 0)
+    return end_to_end([rows.loaded] * 2), {
+        "weight": np.concatenate([mass - light * others, light]),
+        "count": np.concatenate([n - others, others]),
+    }

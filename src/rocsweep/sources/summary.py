@@ -5,7 +5,6 @@ have it. Beside those are the witnesses: the rows with the extremes, and a few o
 """
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,7 +21,7 @@ from rocsweep.prepare.selection import (
     LoadedColumns,
     end_to_end,
 )
-from rocsweep.readers.codes import factorise
+from rocsweep.readers.codes import combinations
 from rocsweep.readers.stacking import portable
 from rocsweep.sources.traits import ORDINARY, Traits
 
@@ -42,7 +41,7 @@ class Summary:
         size = len(next(loaded.columns()).values)
         design, _ = checked_amounts(loaded, RowFilter(drop_missing=True), whole=False)
         (traits := Traits(request)).of_all(loaded)
-        codes, groups = _combinations(traits.codes, size)
+        codes, groups = combinations(traits.codes, size)
         witnesses = np.unique([*traits.witnesses, *range(min(size, ORDINARY))])
         codes[witnesses] = groups + np.arange(len(witnesses))
         sizes = tally(codes, groups + len(witnesses))
@@ -100,19 +99,6 @@ class Summary:
             design = SamplingDesign(weight, mass / weight, observed=cases)
         counts = replace(rows.counts, used=int(sizes.sum()), observations=int(cases.sum()))
         return replace(rows, design=design, counts=counts)
-
-
-def _combinations(traits: Sequence[Array], size: int) -> tuple[Array, int]:
-    """Each row's number among the combinations, and a number above them all."""
-    codes, groups = np.zeros(size, np.intp), 1
-    for each in traits:
-        width = int(each.max()) + 1
-        codes *= width
-        codes += each
-        if (groups := groups * width) > size:
-            codes, found = factorise(codes)
-            groups = len(found)
-    return codes, groups
 
 
 def _first_rows(codes: Array, sizes: Array) -> Array:

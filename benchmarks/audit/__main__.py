@@ -104,7 +104,7 @@ def main():
     for kind, title in _KINDS.items():
         print(f"### {title}\n")
         markdown(summary(rows, kind))
-    regular = rows.filter("regular")
+    regular = rows.filter("regular", pl.col("kind") != "bar")
     print(f"Of {len(regular)} regular rows, {regular['too_wide'].sum()} cover more than 97.5%.\n")
     print("### The worst rows\n")
     worst = rows.sort("shortfall", descending=True).head(12)

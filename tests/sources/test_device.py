@@ -98,3 +98,5 @@ def test_truth_and_weights_on_the_host_are_read_as_they_are_there(move):
         assert found == close(rs.auc(truth, score, weight=weight))
     with pytest.raises(rs.InputError, match="missing"):
         rs.auc(np.ma.array(truth, mask=index == 3), move(score))
+    with pytest.raises(rs.InputError, match="indexes"):
+        rs.auc(pd.Series(truth), move(score), weight=pd.Series(weight, index))

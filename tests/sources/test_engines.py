@@ -291,7 +291,7 @@ FEATURES = {
     "Other metrics of the order of scores": {"metrics": "eer,ks"},
     "Means over rows, such as `brier` and `log_loss`": {"metrics": "brier,log_loss"},
     "`ece` and the calibration fits": {"metrics": "ece,calibration_slope"},
-    "Slices, folds and several models": {"by": "g", "fold": "k", "score": ["smooth", "tied"]},
+    "Slices and folds": {"by": "g", "fold": "k", "score": ["smooth", "tied"]},
     "Many classes, from hard predictions": {
         "truth": "k",
         "predicted": "said",

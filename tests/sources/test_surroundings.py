@@ -64,6 +64,19 @@ def test_a_stream_matches_columns_by_name(frame):
         classes.update([0, 1, 2], probabilities=frame(dict(sorted(sure.items()))))
 
 
+@pytest.mark.parametrize("kind", ["logits", "predicted"])
+def test_a_stream_compares_models_and_keeps_them_apart(kind):
+    models = {"a": LOGITS, "b": LOGITS + np.roll(LOGITS, 1, 0)}
+    models = {x: y.argmax(1) for x, y in models.items()} if kind == "predicted" else models
+    stream = rs.Accumulator()
+    for rows in np.split(np.arange(600), 3):
+        stream.update(TRUTH[rows], **{kind: {x: y[rows] for x, y in models.items()}})
+    whole = rs.evaluate(truth=TRUTH, **{kind: models})
+    assert stream.result().comparisons["se"].to_list() == close(whole.comparisons["se"].to_list())
+    with pytest.raises(rs.InputError, match="of 'b', 'a'"):
+        stream.update(TRUTH, **{kind: dict(reversed(models.items()))})
+
+
 def test_a_stream_refuses_a_batch_that_evaluate_would_and_goes_on():
     stream = rs.Accumulator()
     with pytest.raises(rs.InputError, match="indexes"):

@@ -44,7 +44,7 @@ class _Searches:
 
 @dataclass(frozen=True, kw_only=True)
 class RankOptions(GateOptions, IntervalOptions, _Searches):
-    interval: str | None = option("auto", '`"auto"` , `"bootstrap"` or None.')
+    interval: str | None = option("auto", '`"auto"`, `"bootstrap"` or None.')
     replicates: int = 10_000
     test: str = option("t", '`"t"` or `"randomisation"`, for paired differences.')
     metrics: str | Sequence[str] | None = option(

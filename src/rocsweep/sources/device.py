@@ -12,7 +12,7 @@ import numpy as np
 from rocsweep.core.blocks import Steps, Totals
 from rocsweep.core.types import Array, Label
 from rocsweep.metrics.reductions import Area
-from rocsweep.readers.columns import to_numpy
+from rocsweep.readers.columns import check_alignment, to_numpy
 
 # An array on a device, and the module of functions for it. Their libraries share no types.
 Tensor: TypeAlias = Any
@@ -59,6 +59,7 @@ def _vectors(
     """The namespace, then the three as vectors of one length on the output's device."""
     if not (_is_numeric(truth) and _is_numeric(weight)):
         return None
+    check_alignment([("truth", truth), ("weight", weight)])
     xp, arrays = _together(output, truth, weight)
     output, truth, weight = (each if each is None else _vector(xp, each) for each in arrays)
     shapes = {tuple(each.shape) for each in (output, truth, weight) if each is not None}
@@ -183,6 +184,7 @@ def each_class(
     ):
         return None
     if weight is not None:
+        check_alignment([("truth", truth), ("weight", weight)])
         found = [area_of(labels == k, scores[:, k], None, weight, area) for k in range(size)]
         return (
             None

@@ -31,6 +31,26 @@ _LEAST_TALLIED = 1000  # rows
 _HEAVIEST = 1e100  # The squares of weights must add up.
 
 
+_Columns = tuple[str, ...] | int  # their names or, if those say nothing, their number
+
+
+class _Form(NamedTuple):
+    """What every batch of a stream must have in common."""
+
+    kind: Output
+    models: tuple[str, ...]  # if there are several
+    outputs: tuple[_Columns, ...]
+    truth: _Columns
+
+    def __str__(self) -> str:
+        def said(each: _Columns) -> str:
+            return counted(each, "column") if isinstance(each, int) else listing(map(repr, each), 4)
+
+        models = f" of {said(self.models)}" if self.models else ""
+        outputs = "; ".join(map(said, self.outputs))
+        return f"`{self.kind}`{models} in {outputs}, and truth in {said(self.truth)}"
+
+
 class _Rows(NamedTuple):
     """Some rows, each of which may stand for several."""
 
@@ -47,24 +67,21 @@ class _Rows(NamedTuple):
 
     @property
     def groups(self) -> list[ColumnGroup[Column]]:
-        return [self.loaded.truth, self.loaded.models[0].group]
+        return [self.loaded.truth, *(model.group for model in self.loaded.models)]
 
     @property
-    def form(self) -> tuple[object, ...]:
-        """What every batch of a stream must have in common."""
-        names = (
-            x.names if len(x.columns) > 1 else x.columns[0].values.shape[1:] for x in self.groups
-        )
-        return self.kind, *names
+    def form(self) -> _Form:
+        def columns(group: ColumnGroup[Column]) -> _Columns:
+            first, *others = group.columns
+            return (
+                tuple(group.names)
+                if others and group.named
+                else len(group.columns) * first.values[0].size
+            )
 
-    def __str__(self) -> str:
-        truth, output = (
-            listing(map(repr, x.names), 4)
-            if x.named and len(x.columns) > 1
-            else counted(len(x.columns), "column")
-            for x in map(spread, self.groups)
-        )
-        return f"`{self.kind}` in {output}, and truth in {truth}"
+        truth, *outputs = map(columns, self.groups)
+        names = tuple(model.name for model in self.loaded.models)
+        return _Form(self.kind, names if len(names) > 1 else (), tuple(outputs), truth)
 
     def tallied(self) -> "_Rows":
         """A row for each combination of truth and prediction."""
@@ -113,15 +130,14 @@ class OutputsStream:
     def of(cls, request: Request) -> "OutputsStream":
         """One batch, checked."""
         loaded = Planner(request).plan().filled([])
-        if len(loaded.models) > 1:
-            raise InputError("An accumulator takes one model's outputs. Make one for each model.")
-        (model,), size = loaded.models, len(next(loaded.columns()).values)
+        size = len(next(loaded.columns()).values)
         weight = checked_amounts(loaded, RowFilter(drop_missing=False), whole=False)[0].weight
         if weight is not None and weight.max() > _HEAVIEST:
             raise InputError(f"`weight` reaches {weight.max():.3g}. Keep it within {_HEAVIEST:g}.")
         _check_complete(loaded.truth, request, labels=True)
-        _check_complete(model.group, request, labels=not request.scored)
-        models = [replace(model, group=_copied(model.group))]
+        for model in loaded.models:
+            _check_complete(model.group, request, labels=not request.scored)
+        models = [replace(model, group=_copied(model.group)) for model in loaded.models]
         own = replace(loaded, truth=_copied(loaded.truth), models=models, others={})
         sums = (
             np.broadcast_to(1.0, (3, size))
@@ -131,8 +147,8 @@ class OutputsStream:
         return cls([_Rows(own, sums)], size, size, weight is not None)
 
     def merge(self, other: "OutputsStream") -> None:
-        new = other.parts[0]
-        if self.parts and (first := self.parts[0]).form != new.form:
+        new = other.parts[0].form
+        if self.parts and (first := self.parts[0].form) != new:
             raise InputError(f"This is {new}, but earlier rows were {first}. Keep to one.")
         self.parts += other.parts
         self.rows, self.weighted = self.rows + other.rows, self.weighted or other.weighted

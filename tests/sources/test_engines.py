@@ -20,6 +20,7 @@ from engines import (
     data,
     in_memory,
     in_small_pieces,
+    missed,
     on_disk,
     on_spark,
     session,
@@ -443,6 +444,26 @@ def test_a_mistake_on_disk_has_its_line_whatever_rows_are_passed_over(room, tmp_
     assert result.input["engine"] == "disk"
     (where,) = result.mistakes()["where"]
     assert f"line {lines.index('0,0.99') + 1} of" in where
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"score": "smooth"},
+        {"score": ["smooth", "near"], "weight": "w", "metrics": [missed]},
+        {"score": ["smooth", "near"], "prevalence": 0.1, "count": "c"},
+        {"score": "near", "cluster": "user", "by": "g"},
+        {"correct": ["mark", "marked"], "drop_missing": True},
+    ],
+)
+def test_means_over_blocks_of_rows_are_those_of_all_the_rows(arguments, monkeypatch):
+    if "score" in arguments:
+        arguments = {**BINARY, "preset": "calibration", **arguments}
+    whole = in_memory(data(), **arguments)
+    monkeypatch.setattr("rocsweep.core.threads.BLOCK", 100)
+    found = in_memory(data(), **arguments)
+    assert numbers(found) == close(numbers(whole))
+    assert found.comparisons["se"].to_list() == close(whole.comparisons["se"].to_list())
 
 
 def test_mistakes_of_a_file_that_has_changed_are_refused(tmp_path, monkeypatch):

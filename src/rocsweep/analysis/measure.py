@@ -8,6 +8,7 @@ from rocsweep.analysis.cautions import first_of, on_interval, on_value
 from rocsweep.analysis.comparison import Measured, Pair, compare
 from rocsweep.analysis.setup import Analysis
 from rocsweep.analysis.watch import Watch
+from rocsweep.core import threads
 from rocsweep.core.blocks import column
 from rocsweep.core.note import Note
 from rocsweep.core.types import Array
@@ -61,14 +62,18 @@ def _estimated(
 ) -> dict[str, Measured]:
     """Models that are measured `together` share their rows, and so their replicates."""
     metrics, detail = analysis.metrics, analysis.detail(paired=together)
-    statistics = {name: sample.estimate(metrics, detail) for name, sample in models.items()}
+    samples = list(models.values())
+    # Each pass over stored rows takes all the memory that there is to take.
+    size = min(x.strata.size if isinstance(x, RowSample) and not x.stored else 0 for x in samples)
+    found = threads.each(lambda sample: sample.estimate(metrics, detail), samples, size)
+    statistics = dict(zip(models, found, strict=True))
     draws: dict[str, list[Array]] = {}
     if analysis.options.interval == "bootstrap":
         # A model may lack every row of a slice.
         able = {name: x for name, x in models.items() if isinstance(x, RowSample) and x.cases}
         for names in [list(able)] if together and able else [[name] for name in able]:
-            samples, own = [able[name] for name in names], [statistics[name] for name in names]
-            draws |= zip(names, replicates(samples, own, metrics, analysis.options), strict=True)
+            drawn, own = [able[name] for name in names], [statistics[name] for name in names]
+            draws |= zip(names, replicates(drawn, own, metrics, analysis.options), strict=True)
     return {name: Measured(x, statistics[name], draws.get(name)) for name, x in models.items()}
 
 

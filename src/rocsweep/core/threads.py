@@ -73,7 +73,7 @@ def each(work: Callable[[Item], Out], items: Sequence[Item], size: float = inf) 
     waiting = deque(enumerate(items))
 
     def drain() -> None:
-        _busy.set(len(items) > threads)
+        _busy.set(len(items) >= threads)
         try:
             with reusing_buffers():
                 while True:

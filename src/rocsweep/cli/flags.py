@@ -46,7 +46,7 @@ class Flag:
             metavar=self.metavar,
             help=self.help,
             panel=self.panel,
-            type=kind,
+            type=None if kind is bool else kind,  # With a type, Click 8.2.0 ignores a switch.
             is_flag=True if kind is bool else None,
             multiple=repeats,
         )

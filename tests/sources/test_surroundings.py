@@ -94,7 +94,7 @@ def test_hard_predictions_take_constant_memory_and_bad_batches_change_nothing():
     for _ in range(20):
         stream.update(TRUTH, predicted=LOGITS.argmax(1))
         sizes.append(len(pickle.dumps(stream)))
-    assert max(sizes[10:]) <= max(sizes[:10]) + 8
+    assert sizes[-1] == sizes[0]
     for bad in ({"logits": LOGITS}, {"predicted": TRUTH[1:]}, {"predicted": TRUTH * np.nan}, {}):
         with pytest.raises(rs.InputError):
             stream.update(TRUTH, **bad)

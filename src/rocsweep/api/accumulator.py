@@ -66,7 +66,7 @@ class Accumulator:
             )
         threshold = None if threshold is None else checked_threshold(threshold)
         self._rules = LabelRules(classes=listed(classes) or None, positive=positive)
-        self._positive, self._settings = positive, (threshold, bins, self._rules.classes)
+        self._settings = threshold, bins, self._rules.classes
         self._stream = Stream(positive, threshold, None if bins is None else Sketch(bins))
         self._outputs: OutputsStream | None = None
         self._lock = Lock()
@@ -120,7 +120,7 @@ class Accumulator:
                 self._add_outputs(batch)
             return
         actual, scores, design, classes = arrays.scored(
-            truth, score, self._positive, weight, whole=False
+            truth, score, self._rules.positive, weight, whole=False
         )
         with self._lock:
             if self._outputs is not None:

@@ -19,7 +19,7 @@ from rocsweep.core.errors import IncompleteError, InputError
 
 
 def _loaded(module: str, function: str) -> Callable[[], Callable[..., Any]]:
-    """Only the command that is run is imported."""
+    """Imported only when its command is run, as the package's public functions are."""
     return lambda: getattr(import_module(f"rocsweep.{module}"), function)
 
 
@@ -27,7 +27,7 @@ _OUTPUTS = [each.name for each in fields(Output)]
 
 COMMANDS: dict[str, Command[Any]] = {
     "evaluate": Command(
-        _loaded("api.evaluate", "evaluate"),
+        lambda: rocsweep.evaluate,
         show.result,
         "Measure classifiers or tests, with intervals, and compare them.",
         [
@@ -44,7 +44,7 @@ COMMANDS: dict[str, Command[Any]] = {
         _OUTPUTS,
     ),
     "threshold": Command(
-        _loaded("api.threshold", "threshold"),
+        lambda: rocsweep.threshold,
         show.result,
         "Choose a threshold, and estimate how it does on new data.",
         [
@@ -69,7 +69,7 @@ COMMANDS: dict[str, Command[Any]] = {
         },
     ),
     "rank": Command(
-        _loaded("api.rank", "rank"),
+        lambda: rocsweep.rank,
         show.result,
         "Measure search runs against judgements, and compare them.",
         [
@@ -99,7 +99,7 @@ COMMANDS: dict[str, Command[Any]] = {
         flags=TREC_EVAL,
     ),
     "plan": Command(
-        _loaded("api.plan", "plan"),
+        lambda: rocsweep.plan,
         show.plan,
         "Find the number of cases that a study needs.",
         [

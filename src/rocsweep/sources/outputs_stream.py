@@ -27,7 +27,6 @@ from rocsweep.samples.dataset import Dataset
 from rocsweep.samples.description import AmountRole, Role
 from rocsweep.samples.sample import RowSample
 
-_LEAST_TALLIED = 1000  # rows
 _HEAVIEST = 1e100  # The squares of weights must add up.
 
 
@@ -153,8 +152,8 @@ class OutputsStream:
         self.parts += other.parts
         self.rows, self.weighted = self.rows + other.rows, self.weighted or other.weighted
         self.waiting += sum(each.size for each in other.parts)
-        hard = new.kind == "predicted"
-        if hard and self.waiting >= max(self.parts[0].size, _LEAST_TALLIED):
+        # Tallying takes time for every combination so far, so it waits for as many new rows.
+        if new.kind == "predicted" and self.waiting >= self.parts[0].size:
             self.parts, self.waiting = [_joined(self.parts).tallied()], 0
 
     def dataset(self, rules: LabelRules, threshold: float | None) -> Dataset[RowSample]:
